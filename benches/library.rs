@@ -1,0 +1,3 @@
+//! Times the library.
+
+fn main() {}

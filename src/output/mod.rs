@@ -1,0 +1,5 @@
+//! Results as text, JSON, plots, snapshots and exported models.
+
+pub mod export;
+pub mod plot;
+pub mod report;

@@ -1,0 +1,152 @@
+//! The register tape: straight-line code in which operation i writes register i.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Binary, Unary};
+use crate::Result;
+
+/// The result of one operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Reg(pub u32);
+
+/// One operation. It reads earlier registers only.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Op {
+    /// The input slot with this number.
+    Input(u32),
+    /// The number with these bits.
+    Constant(u64),
+    /// A function of one register.
+    Unary(Unary, Reg),
+    /// A function of two.
+    Binary(Binary, Reg, Reg),
+    /// The second register if the first is not zero, else the third.
+    Select(Reg, Reg, Reg),
+    /// Calls the callback with this number. Its results are read by `Returned`.
+    Call(u32, Box<[Reg]>),
+    /// The result with this number of a `Call`.
+    Returned(Reg, u32),
+}
+
+/// A function of the host that a tape can call, such as a model inside a control law.
+pub trait Callback: Debug + Send + Sync {
+    /// How many numbers it returns.
+    fn outputs(&self) -> usize;
+
+    /// Evaluates it once.
+    fn call(&self, arguments: &[f64], outputs: &mut [f64]) -> Result<()>;
+
+    /// For a function of one argument, its derivative, if that is known.
+    fn derivative(&self) -> Option<Arc<dyn Callback>> {
+        None
+    }
+}
+
+/// A compiled function from input slots to outputs. One with callbacks cannot be serialised.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tape {
+    pub(super) ops: Vec<Op>,
+    pub(super) outputs: Vec<Reg>,
+    #[serde(with = "no_callbacks")]
+    pub(super) callbacks: Vec<Arc<dyn Callback>>,
+}
+
+impl Op {
+    /// The same operation on other registers.
+    pub fn map(&self, mut rename: impl FnMut(Reg) -> Reg) -> Self {
+        match *self {
+            Self::Input(_) | Self::Constant(_) => self.clone(),
+            Self::Unary(op, x) => Self::Unary(op, rename(x)),
+            Self::Binary(op, a, b) => Self::Binary(op, rename(a), rename(b)),
+            Self::Select(test, a, b) => Self::Select(rename(test), rename(a), rename(b)),
+            Self::Call(callback, ref arguments) => Self::Call(callback, arguments.iter().map(|&x| rename(x)).collect()),
+            Self::Returned(call, index) => Self::Returned(rename(call), index),
+        }
+    }
+}
+
+impl Tape {
+    /// The operations, in order.
+    pub fn ops(&self) -> &[Op] {
+        &self.ops
+    }
+
+    /// The registers that hold the outputs.
+    pub fn outputs(&self) -> &[Reg] {
+        &self.outputs
+    }
+
+    /// Scratch space for evaluating the tape one sample at a time.
+    pub fn machine(&self) -> Machine<'_> {
+        Machine { tape: self, registers: vec![0.0; self.ops.len()], returned: vec![Vec::new(); self.callbacks.len()] }
+    }
+
+    /// Evaluates `rows` samples: one column for each input slot in, one for each output out.
+    pub fn run_columns(&self, inputs: &[&[f64]], rows: usize) -> Result<Vec<Vec<f64>>> {
+        let mut machine = self.machine();
+        let mut columns = vec![Vec::with_capacity(rows); self.outputs.len()];
+        let (mut sample, mut results) = (vec![0.0; inputs.len()], vec![0.0; self.outputs.len()]);
+        for row in 0..rows {
+            sample.iter_mut().zip(inputs).for_each(|(slot, column)| *slot = column[row]);
+            machine.run(&sample, &mut results)?;
+            columns.iter_mut().zip(&results).for_each(|(column, &result)| column.push(result));
+        }
+        Ok(columns)
+    }
+}
+
+/// Evaluates a tape one sample at a time.
+#[derive(Debug)]
+pub struct Machine<'a> {
+    tape: &'a Tape,
+    registers: Vec<f64>,
+    returned: Vec<Vec<f64>>,
+}
+
+impl Machine<'_> {
+    /// Evaluates one sample. Only a callback can fail.
+    pub fn run(&mut self, inputs: &[f64], outputs: &mut [f64]) -> Result<()> {
+        for (index, op) in self.tape.ops.iter().enumerate() {
+            let get = |reg: Reg| self.registers[reg.0 as usize];
+            self.registers[index] = match *op {
+                Op::Input(slot) => inputs[slot as usize],
+                Op::Constant(bits) => f64::from_bits(bits),
+                Op::Unary(op, x) => op.apply(get(x)),
+                Op::Binary(op, a, b) => op.apply(get(a), get(b)),
+                Op::Select(test, a, b) => get(if get(test) != 0.0 { a } else { b }),
+                Op::Call(number, ref arguments) => {
+                    let arguments: Vec<f64> = arguments.iter().map(|&reg| get(reg)).collect();
+                    let (callback, returned) =
+                        (&self.tape.callbacks[number as usize], &mut self.returned[number as usize]);
+                    returned.resize(callback.outputs(), 0.0);
+                    callback.call(&arguments, returned)?;
+                    f64::from(number)
+                }
+                Op::Returned(call, index) => self.returned[get(call) as usize][index as usize],
+            };
+        }
+        outputs.iter_mut().zip(&self.tape.outputs).for_each(|(output, reg)| *output = self.registers[reg.0 as usize]);
+        Ok(())
+    }
+}
+
+mod no_callbacks {
+    use serde::{Deserialize, Deserializer, Serializer, ser::Error};
+
+    use super::{Arc, Callback};
+
+    pub fn serialize<S: Serializer>(callbacks: &[Arc<dyn Callback>], out: S) -> Result<S::Ok, S::Error> {
+        if callbacks.is_empty() {
+            out.serialize_unit()
+        } else {
+            Err(S::Error::custom("a formula calls a model or a signal"))
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Arc<dyn Callback>>, D::Error> {
+        <()>::deserialize(input).map(|()| Vec::new())
+    }
+}

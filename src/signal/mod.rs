@@ -1,0 +1,1 @@
+//! Splines, excitation signals and their limits. Knows nothing of the language.

@@ -1,0 +1,11 @@
+//! The test suite.
+
+mod designs;
+mod exports;
+mod logs;
+mod models;
+mod networks;
+mod outside;
+mod plants;
+mod plots;
+mod signals;
