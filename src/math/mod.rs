@@ -1,10 +1,31 @@
 //! Fixed-order kernels, decompositions, scalar functions and random streams. Knows nothing of the other layers.
+//!
+//! Everything that grows with the number of rows runs on two kernels, [`kernel::combine`] and [`kernel::dots`]. Their
+//! order of operations depends on the sizes alone, so every CPU and thread count gives the same bits.
 
+mod cholesky;
+mod eigen;
+pub(crate) mod kernel;
+mod least_squares;
+mod marquardt;
+pub mod matrix;
+mod portable;
+mod products;
 mod random;
+pub mod simd;
 pub mod stats;
 
+pub use cholesky::Cholesky;
+pub use eigen::{eigenvalues, spectral_radius, symmetric_eigen};
+pub use least_squares::{LeastSquares, Solution, least_squares};
+pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};
+pub use products::{add_scaled, cross, dot, gram, gram_in_chunks, product};
+pub(crate) use products::{sum_over_rows, symmetric};
 pub use random::{Random, Stream};
 
 /// A column-major matrix with aligned columns. In data, a row is a sample. Its products and dense factorisations
 /// differ between CPUs, so use this module's instead.
 pub type Matrix = faer::Mat<f64>;
+
+/// A view of a [`Matrix`]: all of it (`as_ref`), a part (`subrows`, `subcols`) or its `transpose`.
+pub type View<'a> = faer::MatRef<'a, f64>;

@@ -1,0 +1,88 @@
+//! The two matrix kernels, and the buffer that they work on. Lanes run along the rows, which are samples.
+
+mod combine;
+mod dots;
+
+use std::ops::{Deref, DerefMut, Range};
+
+pub(crate) use combine::{Start, Weights, combine};
+pub(crate) use dots::{Part, add_lanes, dots};
+
+use super::View;
+use super::simd::Real;
+
+/// Rows of `f64` that are worked on at once. An odd number of cache lines, so that columns fall into different sets.
+pub(crate) const CHUNK: usize = 248;
+
+/// Numbers that begin on a cache line. Unaligned ones halve the kernels' speed.
+#[derive(Debug)]
+pub(crate) struct Aligned<T> {
+    storage: Vec<T>,
+    used: Range<usize>,
+}
+
+impl<T: Real> Aligned<T> {
+    pub fn zeros(length: usize) -> Self {
+        let storage = vec![T::zeroed(); length + T::LINE];
+        let start = storage.as_ptr().align_offset(64);
+        Self { storage, used: start..start + length }
+    }
+}
+
+impl<T: Real> Clone for Aligned<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeros(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.storage[self.used.clone()]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.used.clone()]
+    }
+}
+
+/// `0..rows` in pieces of at most `size`.
+pub(crate) fn chunks(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))
+}
+
+/// Splits `rows` into the shares that threads take, at places that depend on the sizes alone. Each share keeps a sum of
+/// `numbers` numbers, so there are fewer when that is large.
+pub(crate) fn shares(rows: usize, numbers: usize) -> Vec<Range<usize>> {
+    let pieces = rows.div_ceil(CHUNK);
+    let count = (pieces / 2).min((1 << 24) / numbers.max(1)).clamp(1, 8);
+    let edge = |share: usize| rows.min(pieces * share / count * CHUNK);
+    (0..count).map(|share| edge(share)..edge(share + 1)).collect()
+}
+
+/// Copies `source` into columns of `height` numbers, with zeros below it.
+pub(crate) fn pack<T: Real>(source: View, height: usize, panel: &mut [T]) {
+    for (from, to) in source.col_iter().zip(panel.chunks_exact_mut(height)) {
+        let (top, rest) = to.split_at_mut(source.nrows());
+        match from.try_as_col_major() {
+            Some(from) => top.iter_mut().zip(from.as_slice()).for_each(|(to, &from)| *to = T::of(from)),
+            None => top.iter_mut().zip(from.iter()).for_each(|(to, &from)| *to = T::of(from)),
+        }
+        rest.fill(T::zeroed());
+    }
+}
+
+/// Copies the top of each column of `height` numbers into `target`.
+pub(crate) fn unpack<T: Real>(panel: &[T], height: usize, target: faer::MatMut<f64>) {
+    for (from, to) in panel.chunks_exact(height).zip(target.col_iter_mut()) {
+        let to = to.try_as_col_major_mut().expect("a Matrix is column-major").as_slice_mut();
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+    }
+}

@@ -1,0 +1,137 @@
+//! Products of vectors and matrices, with the same bits on every CPU. Sizes that do not match are a bug, and panic.
+
+use std::ops::Range;
+
+use faer::MatMut;
+use rayon::prelude::*;
+
+use super::kernel::{Aligned, CHUNK, Part, Start, Weights, add_lanes, chunks, combine, dots, pack, shares, unpack};
+use super::simd::{Real, vectorized};
+use super::{Matrix, View};
+
+/// Σ aᵢ·bᵢ.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    let ((lines_a, rest_a), (lines_b, rest_b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut lanes = [0.0; 8];
+            for (a, b) in lines_a.iter().zip(lines_b) {
+                for lane in 0..8 {
+                    lanes[lane] = a[lane].mul_add(b[lane], lanes[lane]);
+                }
+            }
+            let mut sum = add_lanes(&mut lanes);
+            for (a, b) in rest_a.iter().zip(rest_b) {
+                sum = a.mul_add(*b, sum);
+            }
+            sum
+        },
+    )
+}
+
+/// sum += factor·term.
+pub fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
+    assert_eq!(sum.len(), term.len());
+    vectorized(
+        #[inline(always)]
+        || {
+            for (sum, term) in sum.iter_mut().zip(term) {
+                *sum = term.mul_add(factor, *sum);
+            }
+        },
+    );
+}
+
+/// A·B.
+pub fn product(a: View, b: View) -> Matrix {
+    assert_eq!(a.ncols(), b.nrows());
+    let (inputs, outputs) = b.shape();
+    let values = super::matrix::entries(b);
+    let weights = Weights { values: &values, inputs, outputs, stride: inputs, by_input: false };
+    map_rows(a.nrows(), outputs, inputs, |rows, height, out, panel| {
+        pack(a.subrows(rows.start, rows.len()), height, panel);
+        combine(out, panel, height, 0..height, weights, Start::Zero);
+    })
+}
+
+/// A matrix of `rows` by `columns`, made a chunk of rows at a time on all threads. `fill` gets the chunk's rows, the
+/// height of its columns, those columns, and `spare` more to work in.
+pub(super) fn map_rows(
+    rows: usize,
+    columns: usize,
+    spare: usize,
+    fill: impl Fn(Range<usize>, usize, &mut [f64], &mut [f64]) + Sync,
+) -> Matrix {
+    const ROWS: usize = 56;
+    let mut result = Matrix::zeros(rows, columns);
+    super::matrix::row_shares(result.as_mut()).into_par_iter().for_each(|(first, mut share)| {
+        let mut panel = Aligned::zeros(ROWS * (columns + spare));
+        for chunk in chunks(0..share.nrows(), ROWS) {
+            let height = chunk.len().next_multiple_of(f64::LINE);
+            let (out, rest) = panel.split_at_mut(height * columns);
+            fill(first + chunk.start..first + chunk.end, height, out, &mut rest[..height * spare]);
+            unpack(out, height, share.as_mut().subrows_mut(chunk.start, chunk.len()));
+        }
+    });
+    result
+}
+
+/// Aᵀ·B, for A and B with the same, perhaps very many, rows.
+pub fn cross(a: View, b: View) -> Matrix {
+    assert_eq!(a.nrows(), b.nrows());
+    let sums = sum_over_rows(a.nrows(), a.ncols() * b.ncols(), |share, sums| {
+        let mut panel = Aligned::zeros(CHUNK * (a.ncols() + b.ncols()));
+        for chunk in chunks(share, CHUNK) {
+            let height = chunk.len().next_multiple_of(f64::LINE);
+            let (left, right) = panel[..height * (a.ncols() + b.ncols())].split_at_mut(height * a.ncols());
+            pack(a.subrows(chunk.start, chunk.len()), height, left);
+            pack(b.subrows(chunk.start, chunk.len()), height, right);
+            dots(sums, right, left, height, a.ncols(), Part::All);
+        }
+    });
+    View::from_column_major_slice(&sums, a.ncols(), b.ncols()).to_owned()
+}
+
+/// Aᵀ·A. With the residuals as a last column of a Jacobian it holds JᵀJ, Jᵀr and rᵀr at once.
+pub fn gram(a: View) -> Matrix {
+    gram_in_chunks(a.nrows(), a.ncols(), |rows, mut chunk| chunk.copy_from(a.subrows(rows.start, rows.len())))
+}
+
+/// Aᵀ·A for an A that is never stored. `fill` writes every entry of the given rows of A; threads call it side by side.
+pub fn gram_in_chunks(rows: usize, columns: usize, fill: impl Fn(Range<usize>, MatMut<f64>) + Sync) -> Matrix {
+    let sums = sum_over_rows(rows, columns * columns, |share, sums| {
+        let mut panel = Aligned::zeros(CHUNK.min(share.len().next_multiple_of(f64::LINE)) * columns);
+        for chunk in chunks(share, CHUNK) {
+            let height = chunk.len().next_multiple_of(f64::LINE);
+            let panel = &mut panel[..height * columns];
+            let whole = MatMut::from_column_major_slice_mut(panel, height, columns);
+            let (top, mut padding) = whole.split_at_row_mut(chunk.len());
+            padding.fill(0.0);
+            fill(chunk, top);
+            dots(sums, panel, panel, height, columns, Part::Triangle);
+        }
+    });
+    symmetric(&sums, columns)
+}
+
+/// The matrix of which `dots` has left one triangle in `sums`.
+pub(crate) fn symmetric(sums: &[f64], size: usize) -> Matrix {
+    Matrix::from_fn(size, size, |i, j| sums[i.min(j) * size + i.max(j)])
+}
+
+/// `count` sums over all rows. Threads `add` their shares of the rows into zeros, and the shares are added in order.
+pub(crate) fn sum_over_rows(rows: usize, count: usize, add: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Vec<f64> {
+    let sum_share = |share| {
+        let mut sums = vec![0.0; count];
+        add(share, &mut sums);
+        sums
+    };
+    let parts: Vec<Vec<f64>> = shares(rows, count).into_par_iter().map(sum_share).collect();
+    let total = parts.into_iter().reduce(|mut total, part| {
+        add_scaled(&mut total, 1.0, &part);
+        total
+    });
+    total.unwrap_or_default()
+}
