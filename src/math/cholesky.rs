@@ -102,8 +102,8 @@ impl Cholesky {
     /// F = G·L⁻ᵀ, so that F·Fᵀ = G·A⁻¹·Gᵀ: each row g becomes L⁻¹·g.
     pub fn whiten(&self, rows: View) -> Matrix {
         assert_eq!(rows.ncols(), self.size);
-        map_rows(rows.nrows(), self.size, 0, |chunk, height, panel, _| {
-            pack(rows.subrows(chunk.start, chunk.len()), height, panel);
+        map_rows(rows, self.size, drop, |(), rows, height, panel| {
+            pack(rows, height, panel);
             self.whiten_panel(panel, height);
         })
     }
@@ -111,8 +111,9 @@ impl Cholesky {
     /// gᵀ·A⁻¹·g for each row g.
     pub fn quadratic_forms(&self, rows: View) -> Vec<f64> {
         assert_eq!(rows.ncols(), self.size);
-        let forms = map_rows(rows.nrows(), 1, self.size, |chunk, height, forms, panel| {
-            pack(rows.subrows(chunk.start, chunk.len()), height, panel);
+        let panel = |height| Aligned::zeros(height * self.size);
+        let forms = map_rows(rows, 1, panel, |panel, rows, height, forms| {
+            pack(rows, height, panel);
             self.panel_forms(panel, forms);
         });
         forms.col_as_slice(0).to_vec()

@@ -5,6 +5,7 @@
 
 mod cholesky;
 mod eigen;
+mod evidence;
 pub(crate) mod kernel;
 mod least_squares;
 mod marquardt;
@@ -14,14 +15,17 @@ mod products;
 mod random;
 pub mod simd;
 pub mod stats;
+mod tanh;
 
 pub use cholesky::Cholesky;
 pub use eigen::{eigenvalues, spectral_radius, symmetric_eigen};
+pub use evidence::{Prior, Regularized};
 pub use least_squares::{LeastSquares, Solution, least_squares};
 pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};
 pub use products::{add_scaled, cross, dot, gram, gram_in_chunks, product};
-pub(crate) use products::{sum_over_rows, symmetric};
+pub(crate) use products::{map_rows, sum_over_rows, symmetric};
 pub use random::{Random, Stream};
+pub use tanh::tanh;
 
 /// A column-major matrix with aligned columns. In data, a row is a sample. Its products and dense factorisations
 /// differ between CPUs, so use this module's instead.

@@ -50,29 +50,28 @@ pub fn product(a: View, b: View) -> Matrix {
     let (inputs, outputs) = b.shape();
     let values = super::matrix::entries(b);
     let weights = Weights { values: &values, inputs, outputs, stride: inputs, by_input: false };
-    map_rows(a.nrows(), outputs, inputs, |rows, height, out, panel| {
-        pack(a.subrows(rows.start, rows.len()), height, panel);
+    let panel = |height| Aligned::zeros(height * inputs);
+    map_rows(a, outputs, panel, |panel, rows, height, out| {
+        pack(rows, height, panel);
         combine(out, panel, height, 0..height, weights, Start::Zero);
     })
 }
 
-/// A matrix of `rows` by `columns`, made a chunk of rows at a time on all threads. `fill` gets the chunk's rows, the
-/// height of its columns, those columns, and `spare` more to work in.
-pub(super) fn map_rows(
-    rows: usize,
+/// A matrix of `columns` with a row for each row of `source`, made a chunk at a time on all threads. A thread has its
+/// own `workspace` for columns of some height, and `fill` writes columns of that height for the rows that it is given.
+pub(crate) fn map_rows<Workspace>(
+    source: View,
     columns: usize,
-    spare: usize,
-    fill: impl Fn(Range<usize>, usize, &mut [f64], &mut [f64]) + Sync,
+    workspace: impl Fn(usize) -> Workspace + Sync,
+    fill: impl Fn(&mut Workspace, View, usize, &mut [f64]) + Sync,
 ) -> Matrix {
-    const ROWS: usize = 56;
-    let mut result = Matrix::zeros(rows, columns);
+    let height = source.nrows().clamp(1, 112).next_multiple_of(f32::LINE);
+    let mut result = Matrix::zeros(source.nrows(), columns);
     super::matrix::row_shares(result.as_mut()).into_par_iter().for_each(|(first, mut share)| {
-        let mut panel = Aligned::zeros(ROWS * (columns + spare));
-        for chunk in chunks(0..share.nrows(), ROWS) {
-            let height = chunk.len().next_multiple_of(f64::LINE);
-            let (out, rest) = panel.split_at_mut(height * columns);
-            fill(first + chunk.start..first + chunk.end, height, out, &mut rest[..height * spare]);
-            unpack(out, height, share.as_mut().subrows_mut(chunk.start, chunk.len()));
+        let (mut workspace, mut out) = (workspace(height), Aligned::zeros(height * columns));
+        for chunk in chunks(0..share.nrows(), height) {
+            fill(&mut workspace, source.subrows(first + chunk.start, chunk.len()), height, &mut out);
+            unpack(&out, height, share.as_mut().subrows_mut(chunk.start, chunk.len()));
         }
     });
     result

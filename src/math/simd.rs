@@ -74,12 +74,13 @@ pub(crate) trait Real:
     fn of(value: f64) -> Self;
     /// `self · factor + term`, rounded once.
     fn fused(self, factor: Self, term: Self) -> Self;
+    fn tanh(self) -> Self;
     fn splat<S: Simd>(self, simd: S) -> Self::Vector<S>;
     fn fused_vectors<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>, c: Self::Vector<S>) -> Self::Vector<S>;
 }
 
 macro_rules! real {
-    ($real:ty, $vector:ident, $splat:ident, $fused:ident) => {
+    ($real:ty, $vector:ident, $splat:ident, $fused:ident, $tanh:ident) => {
         impl Real for $real {
             type Vector<S: Simd> = S::$vector;
             type Line = [$real; 64 / size_of::<$real>()];
@@ -95,6 +96,11 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn tanh(self) -> Self {
+                super::tanh::$tanh(self)
+            }
+
+            #[inline(always)]
             fn splat<S: Simd>(self, simd: S) -> S::$vector {
                 simd.$splat(self)
             }
@@ -107,5 +113,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, f32s, splat_f32s, mul_add_f32s);
-real!(f64, f64s, splat_f64s, mul_add_f64s);
+real!(f32, f32s, splat_f32s, mul_add_f32s, tanh_single);
+real!(f64, f64s, splat_f64s, mul_add_f64s, tanh);

@@ -1,1 +1,20 @@
-//! Feedforward networks and their training.
+//! Feedforward networks and their training. Inputs and targets are already scaled to about ±1.
+
+mod activation;
+mod architecture;
+mod committee;
+mod descent;
+mod evaluator;
+mod module;
+mod normal_equations;
+mod pass;
+mod training;
+
+pub use activation::Activation;
+pub use architecture::{Architecture, Layer};
+pub use committee::Network;
+pub use descent::{Descent, Rule};
+pub use evaluator::Evaluator;
+pub(crate) use normal_equations::normal_equations;
+pub(crate) use pass::Pass;
+pub use training::{Mlp, Plan, SecondOrder, Trained, Training};

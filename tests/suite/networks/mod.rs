@@ -1,6 +1,9 @@
 //! Kernels, decompositions, networks and estimators.
 
 mod algebra;
+mod estimators;
+mod passes;
+mod training;
 
 use atg::math::{Matrix, Stream, View};
 

@@ -1,0 +1,130 @@
+//! The Fisher-information variance, S²·gᵀ(JᵀJ + damping·I)⁻¹g, for any model with a Jacobian.
+
+use serde::{Deserialize, Serialize};
+
+use crate::caps::Cap;
+use crate::learn::network::{Network, Pass, normal_equations};
+use crate::math::kernel::Aligned;
+use crate::math::{Cholesky, Linearization, Matrix, View, map_rows};
+use crate::{Error, Result};
+
+/// The most parameters for which a network's whole Fisher matrix is formed. A larger network's covers only the output
+/// layer and the bypass, with the hidden layers taken as fixed features.
+const WHOLE: usize = 2000;
+
+const SIZE: Cap = Cap {
+    what: "parameters in a Fisher matrix",
+    most: 4000,
+    remedy: "use a narrower last hidden layer, or `bagging()`, which needs no matrix",
+};
+
+/// A Gaussian posterior on a model's parameters, with the covariance S²·(JᵀJ + damping·I)⁻¹.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fisher {
+    root: Cholesky,
+    noise: f64,
+}
+
+impl Fisher {
+    /// From JᵀJ and the sum of squared residuals over some rows, with the paper's S² = squares / (2·rows).
+    pub fn new(gram: View, squares: f64, rows: usize, damping: Option<f64>) -> Result<Self> {
+        let noise = squares / (2 * rows) as f64;
+        let trace: f64 = gram.diagonal().column_vector().iter().sum();
+        let damping = damping.unwrap_or((noise + 1e-14 * trace).max(1e-200));
+        Self::with_damping(gram, |_| damping, noise)
+    }
+
+    /// From JᵀJ, the damping of each parameter, and S².
+    pub fn with_damping(gram: View, damping: impl Fn(usize) -> f64, noise: f64) -> Result<Self> {
+        let root = Cholesky::with_diagonal(gram, damping).filter(|_| noise.is_finite()).ok_or_else(|| {
+            Error::failed("the Fisher matrix is singular")
+                .hint("raise `damping`, or leave it out")
+                .argument("estimator")
+        })?;
+        Ok(Self { root, noise })
+    }
+
+    /// A network's posterior given rows of inputs and targets. `known` saves forming the normal equations again.
+    pub fn of_network(
+        network: &Network,
+        x: View,
+        y: View,
+        known: Option<Linearization>,
+        damping: Option<f64>,
+    ) -> Result<Self> {
+        let architecture = network.architecture();
+        let first = if architecture.parameters() > WHOLE { architecture.output_layer().offset } else { 0 };
+        SIZE.check((architecture.parameters() - first) as f64)?;
+        let sums = known.unwrap_or_else(|| normal_equations(architecture, &network.member(0), first, x, y));
+        Self::new(sums.gram.as_ref(), sums.cost, x.nrows(), damping)
+    }
+
+    /// S².
+    pub fn noise(&self) -> f64 {
+        self.noise
+    }
+
+    /// The factor of JᵀJ + damping·I.
+    pub fn root(&self) -> &Cholesky {
+        &self.root
+    }
+
+    /// The variance for each row of gradients.
+    pub fn variances(&self, gradients: View) -> Vec<f64> {
+        self.root.quadratic_forms(gradients).into_iter().map(|form| self.noise * form).collect()
+    }
+
+    /// F such that F·Fᵀ is the covariance between the rows of gradients.
+    pub fn factor(&self, gradients: View) -> Matrix {
+        let mut factor = self.root.whiten(gradients);
+        factor *= faer::Scale(self.noise.sqrt());
+        factor
+    }
+
+    pub(super) fn network_variances(&self, network: &Network, x: View) -> Matrix {
+        let (architecture, parameters) = (network.architecture(), network.member::<f64>(0));
+        let workspace = |height| (Pass::new(architecture, height), Aligned::zeros(height * self.root.size()));
+        map_rows(x, architecture.outputs, workspace, |(pass, gradients), rows, height, variances| {
+            pass.load(rows);
+            pass.forward(&parameters, |_, _| ());
+            for (output, variances) in variances.chunks_exact_mut(height).enumerate() {
+                pass.differentiate(&parameters, output, rows.nrows());
+                pass.jacobian(self.first(network), gradients);
+                self.root.panel_forms(gradients, variances);
+                variances.iter_mut().for_each(|variance| *variance *= self.noise);
+            }
+        })
+    }
+
+    pub(super) fn network_factor(&self, network: &Network, x: View, output: usize) -> Matrix {
+        let (architecture, parameters) = (network.architecture(), network.member::<f64>(0));
+        let pass = |height| Pass::new(architecture, height);
+        let gradients = map_rows(x, self.root.size(), pass, |pass, rows, _, gradients| {
+            pass.load(rows);
+            pass.forward(&parameters, |_, _| ());
+            pass.differentiate(&parameters, output, rows.nrows());
+            pass.jacobian(self.first(network), gradients);
+        });
+        self.factor(gradients.as_ref())
+    }
+
+    /// The first of the network's parameters that it covers.
+    fn first(&self, network: &Network) -> usize {
+        network.architecture().parameters() - self.root.size()
+    }
+
+    pub(super) fn caveat(&self, network: &Network) -> Option<String> {
+        (self.first(network) > 0).then(|| {
+            format!(
+                "the network has more than {WHOLE} parameters, so its Fisher variance covers the output layer only; \
+                 `bagging()` covers them all"
+            )
+        })
+    }
+
+    pub(super) fn fits(&self, network: &Network) -> bool {
+        let all = network.architecture().parameters();
+        let sizes = [all, all - network.architecture().output_layer().offset];
+        sizes.contains(&self.root.size()) && self.noise >= 0.0 && self.noise.is_finite()
+    }
+}

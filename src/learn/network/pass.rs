@@ -1,0 +1,176 @@
+//! The forward and backward passes over a chunk of rows. Training, Jacobians and prediction all go through them.
+
+use super::{Activation, Architecture, Layer};
+use crate::math::View;
+use crate::math::kernel::{Aligned, Part, Start, Weights, combine, dots, pack};
+use crate::math::simd::{Real, vectorized};
+
+/// Working memory for one network. Each buffer has the same columns, one for each unit: the inputs and every hidden
+/// layer, each followed by a column of ones for the next layer's bias, and then the outputs.
+#[derive(Debug, Clone)]
+pub(crate) struct Pass<T: Real> {
+    height: usize,
+    activation: Activation,
+    links: Vec<Link>,
+    /// The index of the output layer among the links. A bypass follows it.
+    last: usize,
+    values: Aligned<T>,
+    /// Each hidden unit's derivative by its weighted sum.
+    slopes: Aligned<T>,
+    /// The derivative of what is sought by each unit's weighted sum.
+    deltas: Aligned<T>,
+}
+
+/// A layer, with the places in a buffer where its inputs and its outputs begin.
+#[derive(Debug, Clone, Copy)]
+struct Link {
+    layer: Layer,
+    from: usize,
+    to: usize,
+}
+
+impl<T: Real> Pass<T> {
+    /// For columns of `height` rows: whole hardware vectors, and whole lines if a gradient is to be summed.
+    pub fn new(architecture: &Architecture, height: usize) -> Self {
+        let (mut links, mut to) = (Vec::new(), 0);
+        for layer in architecture.layers() {
+            links.push(Link { layer, from: to, to: to + layer.stride() * height });
+            to += layer.stride() * height;
+        }
+        let zeros = || Aligned::zeros(to + architecture.outputs * height);
+        let mut values = zeros();
+        links.iter().for_each(|link| values[link.to - height..link.to].fill(T::of(1.0)));
+        links.extend(architecture.bypass_layer().map(|layer| Link { layer, from: 0, to }));
+        let (activation, last) = (architecture.activation, architecture.hidden.len());
+        Self { height, activation, links, last, values, slopes: zeros(), deltas: zeros() }
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn inputs_mut(&mut self) -> &mut [T] {
+        &mut self.values[..self.links[0].layer.inputs * self.height]
+    }
+
+    /// Takes up to `height` rows as the inputs.
+    pub fn load(&mut self, x: View) {
+        pack(x, self.height, self.inputs_mut());
+    }
+
+    pub fn outputs(&self) -> &[T] {
+        &self.values[self.links[self.last].to..]
+    }
+
+    /// The outputs, and the derivatives by them from which `backward` starts.
+    pub fn outputs_and_seeds(&mut self) -> (&[T], &mut [T]) {
+        let start = self.links[self.last].to;
+        (&self.values[start..], &mut self.deltas[start..])
+    }
+
+    /// Computes the outputs. Layers before `first` keep the values of the last call.
+    pub fn predict(&mut self, parameters: &[T], first: usize) {
+        for index in first..self.links.len() {
+            let activation = (index < self.last).then_some(self.activation);
+            let units = self.weigh(parameters, index);
+            activation.inspect(|activation| activation.apply(units, None));
+        }
+    }
+
+    /// Computes the outputs and keeps the slopes. `edit` may change each hidden layer's values and slopes.
+    pub fn forward(&mut self, parameters: &[T], mut edit: impl FnMut(&mut [T], &mut [T])) {
+        for index in 0..self.links.len() {
+            let (start, length) = (self.links[index].to, self.weigh(parameters, index).len());
+            if index < self.last {
+                let (units, slopes) = (&mut self.values[start..][..length], &mut self.slopes[start..][..length]);
+                self.activation.apply(units, Some(slopes));
+                edit(units, slopes);
+            }
+        }
+    }
+
+    /// One layer's weighted sums.
+    #[inline]
+    fn weigh(&mut self, parameters: &[T], index: usize) -> &mut [T] {
+        let Link { layer, from, to } = self.links[index];
+        let (before, after) = self.values.split_at_mut(to);
+        let (values, stride) = (&parameters[layer.range()], layer.stride());
+        let weights = Weights { values, inputs: stride, outputs: layer.outputs, stride, by_input: false };
+        let start = if layer.biased { Start::Zero } else { Start::Keep };
+        combine(after, &before[from..], self.height, 0..self.height, weights, start);
+        &mut after[..layer.outputs * self.height]
+    }
+
+    /// Carries the seeds back to every hidden unit.
+    pub fn backward(&mut self, parameters: &[T]) {
+        for index in (1..=self.last).rev() {
+            self.carry_back(parameters, index, Start::Zero);
+            let Link { layer, from, .. } = self.links[index];
+            multiply(&mut self.deltas[from..][..layer.inputs * self.height], &self.slopes[from..]);
+        }
+    }
+
+    /// After `backward`: the derivatives by the inputs.
+    pub fn input_deltas(&mut self, parameters: &[T]) -> &[T] {
+        self.carry_back(parameters, 0, Start::Zero);
+        (self.last + 1..self.links.len()).for_each(|bypass| self.carry_back(parameters, bypass, Start::Keep));
+        &self.deltas[..self.links[0].layer.inputs * self.height]
+    }
+
+    #[inline]
+    fn carry_back(&mut self, parameters: &[T], index: usize, start: Start) {
+        let Link { layer, from, to } = self.links[index];
+        let (before, after) = self.deltas.split_at_mut(to);
+        let (values, stride) = (&parameters[layer.range()], layer.stride());
+        let weights = Weights { values, inputs: layer.outputs, outputs: layer.inputs, stride, by_input: true };
+        combine(&mut before[from..], after, self.height, 0..self.height, weights, start);
+    }
+
+    /// After `backward`: adds the derivatives by the parameters, summed over the rows.
+    pub fn add_gradient(&self, gradient: &mut [T]) {
+        for &Link { layer, from, to } in &self.links {
+            let deltas = &self.deltas[to..][..layer.outputs * self.height];
+            dots(&mut gradient[layer.range()], deltas, &self.values[from..], self.height, layer.stride(), Part::All);
+        }
+    }
+
+    /// After `forward`: runs `backward` for one output, with zeros past the first `rows`.
+    pub fn differentiate(&mut self, parameters: &[T], output: usize, rows: usize) {
+        let height = self.height;
+        let seeds = self.outputs_and_seeds().1;
+        seeds.fill(T::of(0.0));
+        seeds[output * height..][..rows].fill(T::of(1.0));
+        self.backward(parameters);
+    }
+
+    /// After `differentiate`: each row's derivative by each parameter from the `first` on, which begins a layer.
+    pub fn jacobian(&self, first: usize, columns: &mut [T]) {
+        let (height, mut columns) = (self.height, columns.chunks_exact_mut(self.height));
+        vectorized(
+            #[inline(always)]
+            || {
+                for &Link { layer, from, to } in self.links.iter().filter(|link| link.layer.offset >= first) {
+                    let inputs = self.values[from..][..layer.stride() * height].chunks_exact(height);
+                    for deltas in self.deltas[to..][..layer.outputs * height].chunks_exact(height) {
+                        for (inputs, column) in inputs.clone().zip(&mut columns) {
+                            for ((entry, &delta), &input) in column.iter_mut().zip(deltas).zip(inputs) {
+                                *entry = delta * input;
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+}
+
+pub(super) fn multiply<T: Real>(values: &mut [T], factors: &[T]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (value, &factor) in values.iter_mut().zip(factors) {
+                *value *= factor;
+            }
+        },
+    );
+}
