@@ -1,1 +1,123 @@
-//! Dynamics to experiment on: simulated plants and outside ones. Knows nothing of the language.
+//! Plants: simulated dynamics, and machines outside the program. Knows nothing of the language.
+
+mod compiled;
+mod dynamics;
+mod law;
+mod linear;
+mod record;
+mod simulation;
+
+use std::sync::Arc;
+
+pub use dynamics::{Dynamics, Rollouts};
+pub use simulation::Simulation;
+
+use crate::data::Roles;
+use crate::{Error, Result, words};
+
+/// Something that takes inputs and gives outputs at a fixed sample time.
+#[derive(Debug, Clone)]
+pub struct Plant {
+    dt: f64,
+    roles: Roles,
+    measured: Vec<String>,
+    /// The deviation of each measured column's sensor noise.
+    noise: Vec<f64>,
+    dynamics: Arc<dyn Dynamics>,
+}
+
+impl Plant {
+    /// A plant that `dynamics` simulates. A state may also be an output; it then has one column.
+    pub fn simulated(dt: f64, roles: Roles, dynamics: Arc<dyn Dynamics>) -> Result<Self> {
+        if !(dt > 0.0 && dt.is_finite()) {
+            return Err(Error::invalid(format!("the sample time is {}", words::number(dt)))
+                .hint("`dt` is a positive number of seconds")
+                .argument("dt"));
+        }
+        let measured = measured_columns(&roles);
+        let mut seen = indexmap::IndexSet::new();
+        if let Some(name) = measured.iter().chain(&roles.inputs).find(|&name| !seen.insert(name)) {
+            return Err(Error::invalid(format!("the plant has two columns named `{name}`")).hint("rename one"));
+        }
+        Ok(Self { dt, noise: vec![0.0; measured.len()], measured, roles, dynamics })
+    }
+
+    /// The same plant with sensor noise of this standard deviation on every measured column.
+    pub fn with_noise(self, deviation: f64) -> Result<Self> {
+        self.measured.clone().iter().try_fold(self, |plant, name| plant.with_noise_on(name, deviation))
+    }
+
+    /// The same plant with sensor noise of this standard deviation on one measured column.
+    pub fn with_noise_on(mut self, name: &str, deviation: f64) -> Result<Self> {
+        if !(deviation >= 0.0 && deviation.is_finite()) {
+            return Err(Error::invalid(format!("the sensor noise is {}", words::number(deviation)))
+                .hint("`noise` is a standard deviation: zero or more")
+                .argument("noise"));
+        }
+        let column = position("measured column", name, &self.measured).map_err(|error| error.argument("noise"))?;
+        self.noise[column] = deviation;
+        Ok(self)
+    }
+
+    /// The sample time in seconds.
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
+    /// Which columns of its logs are inputs, outputs and states.
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// The names of its inputs.
+    pub fn inputs(&self) -> &[String] {
+        &self.roles.inputs
+    }
+
+    /// The names of its outputs.
+    pub fn outputs(&self) -> &[String] {
+        &self.roles.outputs
+    }
+
+    /// The names of the states that are not hidden.
+    pub fn states(&self) -> &[String] {
+        &self.roles.states
+    }
+
+    /// What a controller can see: the outputs, then the other states that are not hidden.
+    pub fn measured(&self) -> &[String] {
+        &self.measured
+    }
+
+    /// Whether it is a bench or a process, whose experiments are effects.
+    pub fn is_outside(&self) -> bool {
+        false
+    }
+
+    fn dynamics(&self) -> Result<&dyn Dynamics> {
+        Ok(&*self.dynamics)
+    }
+}
+
+fn measured_columns(roles: &Roles) -> Vec<String> {
+    let outputs: indexmap::IndexSet<&String> = roles.outputs.iter().collect();
+    roles.outputs.iter().chain(roles.states.iter().filter(|name| !outputs.contains(name))).cloned().collect()
+}
+
+/// `stem` for one channel, else `stem1`, `stem2`, ….
+fn channel_names(stem: &str, count: usize) -> Vec<String> {
+    if count == 1 { vec![stem.into()] } else { (1..=count).map(|number| format!("{stem}{number}")).collect() }
+}
+
+/// The place of `name` among `names`.
+fn position(what: &str, name: &str, names: &[String]) -> Result<usize> {
+    let found = names.iter().position(|known| known == name);
+    found.ok_or_else(|| words::unknown(what, name, names.iter().map(String::as_str)))
+}
+
+/// Names with their values, as "angle = 0.1, rate = 2". A long list is cut short.
+fn named_values(names: &[String], values: &[f64]) -> String {
+    const SHOWN: usize = 16;
+    let pairs = names.iter().zip(values).take(SHOWN).map(|(name, &value)| format!("{name} = {}", words::number(value)));
+    pairs.chain((names.len() > SHOWN).then(|| "…".into())).collect::<Vec<_>>().join(", ")
+}

@@ -13,8 +13,7 @@ impl Tape {
     /// The tape of each output's derivative with respect to one input slot. Steps count as flat.
     pub fn derivative(&self, slot: usize) -> Result<Tape> {
         let mut tape = Builder::default();
-        let slots = self.ops.iter().filter_map(|op| if let Op::Input(slot) = op { Some(slot + 1) } else { None });
-        let inputs: Vec<Reg> = (0..slots.max().unwrap_or(0)).map(|slot| tape.input(slot as usize)).collect();
+        let inputs: Vec<Reg> = (0..self.slots()).map(|slot| tape.input(slot)).collect();
         let values = tape.copy(self, &inputs);
         let zero = tape.constant(0.0);
         let mut slopes: Vec<Slope> = Vec::with_capacity(self.ops.len());

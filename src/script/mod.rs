@@ -2,11 +2,16 @@
 
 mod builder;
 mod derivative;
+mod draws;
 mod formula;
+mod machine;
 mod operators;
 mod tape;
 
 pub use builder::Builder;
+pub(crate) use draws::Draw;
 pub use formula::{Formula, Slot};
+pub(crate) use machine::LANES;
+pub use machine::Machine;
 pub use operators::{Binary, Unary};
-pub use tape::{Callback, Machine, Op, Reg, Tape};
+pub use tape::{Callback, Op, Reg, Tape};

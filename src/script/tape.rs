@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Binary, Unary};
+use super::{Binary, LANES, Machine, Unary};
 use crate::Result;
 
 /// The result of one operation.
@@ -79,57 +79,30 @@ impl Tape {
         &self.outputs
     }
 
+    /// One more than the highest input slot that it reads.
+    pub fn slots(&self) -> usize {
+        let slots = self.ops.iter().filter_map(|op| if let Op::Input(slot) = op { Some(slot + 1) } else { None });
+        slots.max().unwrap_or(0) as usize
+    }
+
     /// Scratch space for evaluating the tape one sample at a time.
     pub fn machine(&self) -> Machine<'_> {
-        Machine { tape: self, registers: vec![0.0; self.ops.len()], returned: vec![Vec::new(); self.callbacks.len()] }
+        Machine::new(self, 0)
     }
 
     /// Evaluates `rows` samples: one column for each input slot in, one for each output out.
     pub fn run_columns(&self, inputs: &[&[f64]], rows: usize) -> Result<Vec<Vec<f64>>> {
-        let mut machine = self.machine();
-        let mut columns = vec![Vec::with_capacity(rows); self.outputs.len()];
-        let (mut sample, mut results) = (vec![0.0; inputs.len()], vec![0.0; self.outputs.len()]);
-        for row in 0..rows {
-            sample.iter_mut().zip(inputs).for_each(|(slot, column)| *slot = column[row]);
-            machine.run(&sample, &mut results)?;
-            columns.iter_mut().zip(&results).for_each(|(column, &result)| column.push(result));
+        let mut machine = Machine::<LANES>::new(self, 0);
+        let mut columns: Vec<Vec<f64>> = self.outputs.iter().map(|_| Vec::with_capacity(rows)).collect();
+        for first in (0..rows).step_by(LANES) {
+            let lanes = LANES.min(rows - first);
+            for (slot, column) in machine.slots_mut().iter_mut().zip(inputs) {
+                slot[..lanes].copy_from_slice(&column[first..first + lanes]);
+            }
+            machine.evaluate(lanes)?;
+            columns.iter_mut().zip(machine.outputs()).for_each(|(column, results)| column.extend(&results[..lanes]));
         }
         Ok(columns)
-    }
-}
-
-/// Evaluates a tape one sample at a time.
-#[derive(Debug)]
-pub struct Machine<'a> {
-    tape: &'a Tape,
-    registers: Vec<f64>,
-    returned: Vec<Vec<f64>>,
-}
-
-impl Machine<'_> {
-    /// Evaluates one sample. Only a callback can fail.
-    pub fn run(&mut self, inputs: &[f64], outputs: &mut [f64]) -> Result<()> {
-        for (index, op) in self.tape.ops.iter().enumerate() {
-            let get = |reg: Reg| self.registers[reg.0 as usize];
-            self.registers[index] = match *op {
-                Op::Input(slot) => inputs[slot as usize],
-                Op::Constant(bits) => f64::from_bits(bits),
-                Op::Unary(op, x) => op.apply(get(x)),
-                Op::Binary(op, a, b) => op.apply(get(a), get(b)),
-                Op::Select(test, a, b) => get(if get(test) != 0.0 { a } else { b }),
-                Op::Call(number, ref arguments) => {
-                    let arguments: Vec<f64> = arguments.iter().map(|&reg| get(reg)).collect();
-                    let (callback, returned) =
-                        (&self.tape.callbacks[number as usize], &mut self.returned[number as usize]);
-                    returned.resize(callback.outputs(), 0.0);
-                    callback.call(&arguments, returned)?;
-                    f64::from(number)
-                }
-                Op::Returned(call, index) => self.returned[get(call) as usize][index as usize],
-            };
-        }
-        outputs.iter_mut().zip(&self.tape.outputs).for_each(|(output, reg)| *output = self.registers[reg.0 as usize]);
-        Ok(())
     }
 }
 
