@@ -21,3 +21,44 @@ impl Draw {
         }
     }
 }
+
+/// The draws of one sample. They are kept, so that every stage of an integrator sees the same disturbance.
+#[derive(Debug, Default)]
+pub struct Draws {
+    random: Option<Random>,
+    /// For each kind of draw, those made so far and how many of them the current stage has used.
+    held: [(Vec<f64>, usize); 2],
+}
+
+impl Draws {
+    /// Draws from `random`; without it, each draw is its mean.
+    pub fn new(random: Option<Random>) -> Self {
+        Self { random, held: Default::default() }
+    }
+
+    /// Gives these draws again.
+    pub fn replay(made: &[(Draw, f64)]) -> Self {
+        let mut draws = Self::default();
+        made.iter().for_each(|&(draw, value)| draws.held[draw as usize].0.push(value));
+        draws
+    }
+
+    /// Begins another stage of the same sample.
+    pub fn rewind(&mut self) {
+        self.held.iter_mut().for_each(|(_, used)| *used = 0);
+    }
+
+    /// Begins a new sample.
+    pub fn forget(&mut self) {
+        self.held = Default::default();
+    }
+
+    pub(super) fn next(&mut self, draw: Draw) -> f64 {
+        let (values, used) = &mut self.held[draw as usize];
+        if *used == values.len() {
+            values.push(draw.take(self.random.as_mut()));
+        }
+        *used += 1;
+        values[*used - 1]
+    }
+}

@@ -1,16 +1,24 @@
 //! The Rhai host, and the tape to which Rhai and `.atg` formulas both compile. Knows nothing of plants.
 
+mod arithmetic;
 mod builder;
 mod derivative;
 mod draws;
 mod formula;
+mod host;
+mod lower;
 mod machine;
+mod maths;
 mod operators;
 mod tape;
 
+pub(crate) use arithmetic::{Arithmetic, Direct};
 pub use builder::Builder;
-pub(crate) use draws::Draw;
+pub(crate) use draws::{Draw, Draws};
 pub use formula::{Formula, Slot};
+pub use host::Datum;
+pub(crate) use host::{Entry, Parameters, Returned, Returns, Script};
+pub use lower::Slow;
 pub(crate) use machine::LANES;
 pub use machine::Machine;
 pub use operators::{Binary, Unary};
