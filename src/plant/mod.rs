@@ -5,12 +5,16 @@ mod dynamics;
 mod law;
 mod linear;
 mod record;
+mod scripted;
 mod simulation;
+mod standard;
 
 use std::sync::Arc;
 
 pub use dynamics::{Dynamics, Rollouts};
+use scripted::Scripted;
 pub use simulation::Simulation;
+pub use standard::{StandardPlant, standard_plants};
 
 use crate::data::Roles;
 use crate::{Error, Result, words};
@@ -23,12 +27,22 @@ pub struct Plant {
     measured: Vec<String>,
     /// The deviation of each measured column's sensor noise.
     noise: Vec<f64>,
-    dynamics: Arc<dyn Dynamics>,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+enum Kind {
+    Script(Arc<Scripted>),
+    Other(Arc<dyn Dynamics>),
 }
 
 impl Plant {
     /// A plant that `dynamics` simulates. A state may also be an output; it then has one column.
     pub fn simulated(dt: f64, roles: Roles, dynamics: Arc<dyn Dynamics>) -> Result<Self> {
+        Self::new(dt, roles, Kind::Other(dynamics))
+    }
+
+    fn new(dt: f64, roles: Roles, kind: Kind) -> Result<Self> {
         if !(dt > 0.0 && dt.is_finite()) {
             return Err(Error::invalid(format!("the sample time is {}", words::number(dt)))
                 .hint("`dt` is a positive number of seconds")
@@ -39,7 +53,7 @@ impl Plant {
         if let Some(name) = measured.iter().chain(&roles.inputs).find(|&name| !seen.insert(name)) {
             return Err(Error::invalid(format!("the plant has two columns named `{name}`")).hint("rename one"));
         }
-        Ok(Self { dt, noise: vec![0.0; measured.len()], measured, roles, dynamics })
+        Ok(Self { dt, noise: vec![0.0; measured.len()], measured, roles, kind })
     }
 
     /// The same plant with sensor noise of this standard deviation on every measured column.
@@ -95,7 +109,10 @@ impl Plant {
     }
 
     fn dynamics(&self) -> Result<&dyn Dynamics> {
-        Ok(&*self.dynamics)
+        match &self.kind {
+            Kind::Script(scripted) => Ok(&**scripted),
+            Kind::Other(dynamics) => Ok(&**dynamics),
+        }
     }
 }
 

@@ -86,7 +86,9 @@ impl Datum {
             Self::Truth(truth) => (*truth).into(),
             Self::Text(text) => text.into(),
             Self::List(items) => Dynamic::from_array(items.iter().map(Self::to_dynamic).collect()),
-            Self::Map(map) => Dynamic::from_map(map.iter().map(|(key, value)| (key.into(), value.to_dynamic())).collect()),
+            Self::Map(map) => {
+                Dynamic::from_map(map.iter().map(|(key, value)| (key.into(), value.to_dynamic())).collect())
+            }
         }
     }
 }

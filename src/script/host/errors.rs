@@ -35,7 +35,12 @@ pub fn offset(text: &str, position: Position) -> usize {
 
 impl Script {
     /// Only a `throw` is a failed run: any other error is a mistake in the script.
-    pub(super) fn runtime_error(&self, error: &EvalAltResult, near: Position, parameters: Option<&Parameters>) -> Error {
+    pub(super) fn runtime_error(
+        &self,
+        error: &EvalAltResult,
+        near: Position,
+        parameters: Option<&Parameters>,
+    ) -> Error {
         let position = error.position().or_else(near);
         let endless = "look for a loop that never ends; one call computes one sample";
         let error = match error {
@@ -74,8 +79,10 @@ impl Script {
                 Error::invalid(format!("the script's calls nest more than {CALL_DEPTH} deep"))
                     .hint("look for a recursion that never ends, or write it as a loop")
             }
-            EvalAltResult::ErrorDataTooLarge(..) => Error::invalid("the script builds an array, a map or a text that is too large")
-                .hint(format!("an array or a map holds at most {ELEMENTS} elements")),
+            EvalAltResult::ErrorDataTooLarge(..) => {
+                Error::invalid("the script builds an array, a map or a text that is too large")
+                    .hint(format!("an array or a map holds at most {ELEMENTS} elements"))
+            }
             other => Error::invalid(without_position(other.to_string(), other.position())),
         };
         self.source.at(error, position)

@@ -70,7 +70,12 @@ impl Script {
     /// Whether it has the function `name`. One that takes other arguments than these is an error.
     pub fn defines(&self, name: &str, arguments: &[&str]) -> Result<bool> {
         let fits = self.function(name, arguments.len()).is_some();
-        match self.ast.iter_fn_def().filter(|function| function.name == name).min_by_key(|function| function.params.len()) {
+        match self
+            .ast
+            .iter_fn_def()
+            .filter(|function| function.name == name)
+            .min_by_key(|function| function.params.len())
+        {
             Some(other) if !fits => {
                 let error = Error::invalid(format!("`{name}` takes {}", words::count(other.params.len(), "argument")));
                 let error = error.hint(format!("write `fn {name}({})`", arguments.join(", ")));
@@ -123,7 +128,9 @@ impl Script {
 
     pub(super) fn function(&self, name: &str, arguments: usize) -> Option<&ScriptFuncDef> {
         let mut functions = self.ast.iter_fn_def();
-        functions.find(|function| function.params.len() == arguments && function.name == name).map(|function| &**function)
+        functions
+            .find(|function| function.params.len() == arguments && function.name == name)
+            .map(|function| &**function)
     }
 
     pub(super) fn result_position(&self, name: &str) -> Position {
@@ -153,7 +160,8 @@ impl Script {
         draws: Option<&mut Draws>,
     ) -> Result<(Dynamic, Option<(String, Position)>)> {
         let options = CallFnOptions::new().eval_ast(false);
-        let call = || self.engine.call_fn_with_options::<Dynamic>(options, &mut Scope::new(), &self.ast, name, arguments);
+        let call =
+            || self.engine.call_fn_with_options::<Dynamic>(options, &mut Scope::new(), &self.ast, name, arguments);
         let (outcome, breakdown) = sandbox::guarded(draws, call);
         let value = outcome.map_err(|error| self.runtime_error(&error, self.result_position(name), parameters))?;
         Ok((value.flatten(), breakdown))

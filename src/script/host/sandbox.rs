@@ -97,8 +97,16 @@ fn register(engine: &mut Engine, name: &'static str, arguments: usize, function:
         }
     }
     // Rhai calls any comparison of unlike types false, so `u > 0` for `u[0] > 0` would never be true.
-    let others = [TypeId::of::<Array>(), TypeId::of::<Map>(), TypeId::of::<bool>(), TypeId::of::<()>(), TypeId::of::<ImmutableString>()];
-    for (other, number) in others.iter().filter(|_| function.is_comparison()).flat_map(|&other| numeric.map(|number| (other, number))) {
+    let others = [
+        TypeId::of::<Array>(),
+        TypeId::of::<Map>(),
+        TypeId::of::<bool>(),
+        TypeId::of::<()>(),
+        TypeId::of::<ImmutableString>(),
+    ];
+    for (other, number) in
+        others.iter().filter(|_| function.is_comparison()).flat_map(|&other| numeric.map(|number| (other, number)))
+    {
         for types in [[other, number], [number, other]] {
             engine.register_raw_fn::<bool>(name, types, move |context, values| {
                 let [a, b] = [0, 1].map(|side| context.engine().map_type_name(values[side].type_name()));
@@ -117,7 +125,8 @@ fn evaluate(
     numbers.iter_mut().zip(values).for_each(|(slot, value)| *slot = number(value).unwrap_or(f64::NAN));
     if let Function::Random(draw) = function {
         let drawn = GUARD.with_borrow_mut(|guard| guard.draws.as_mut().map(|draws| draws.next(draw)));
-        numbers[count] = drawn.ok_or(EvalAltResult::ErrorForbiddenVariable(context.fn_name().into(), context.call_position()))?;
+        numbers[count] =
+            drawn.ok_or(EvalAltResult::ErrorForbiddenVariable(context.fn_name().into(), context.call_position()))?;
         count += 1;
     }
     let result = function.apply(&mut Direct, &numbers[..count]);
@@ -144,7 +153,8 @@ fn note_breakdown(context: &NativeCallContext, arguments: &[f64], result: f64) {
 
 /// Functions that the tape does not have.
 fn register_rare(engine: &mut Engine) {
-    let functions = [("asinh", libm::asinh as fn(f64) -> f64), ("acosh", libm::acosh), ("atanh", libm::atanh), ("erf", libm::erf)];
+    let functions =
+        [("asinh", libm::asinh as fn(f64) -> f64), ("acosh", libm::acosh), ("atanh", libm::atanh), ("erf", libm::erf)];
     for (name, function) in functions {
         engine.register_fn(name, function).register_fn(name, move |x: i64| function(x as f64));
     }

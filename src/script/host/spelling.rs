@@ -42,9 +42,10 @@ pub fn parse(engine: &mut Engine, source: &Source) -> Result<AST> {
 fn refuse_traps(tokens: &Tokens) -> Result<(), (Error, Position)> {
     for (index, (token, position)) in tokens.iter().enumerate() {
         let (message, hint) = match token {
-            Token::XOr | Token::XOrAssign => {
-                ("`^` is not a power in Rhai, but an exclusive or", "write `x**2` for a power, or `a != b` for an exclusive or")
-            }
+            Token::XOr | Token::XOrAssign => (
+                "`^` is not a power in Rhai, but an exclusive or",
+                "write `x**2` for a power, or `a != b` for an exclusive or",
+            ),
             Token::PowerOf if ends_in_negation(&tokens[..index]) => {
                 ("Rhai would read `-x**2` as `(-x)**2`", "write `-(x**2)`, or `(-x)**2` if that is meant")
             }
@@ -87,7 +88,9 @@ fn with_real_switches(text: &str, tokens: &Tokens) -> Option<String> {
                 replace("switch".len(), 0, format!(" {SWITCH_SUBJECT}("));
                 open_subjects.push(depth);
             }
-            (Token::LeftBrace, _) if open_subjects.pop_if(|opened| *opened == depth).is_some() => replace(0, 0, ")".into()),
+            (Token::LeftBrace, _) if open_subjects.pop_if(|opened| *opened == depth).is_some() => {
+                replace(0, 0, ")".into())
+            }
             (Token::LeftParen | Token::LeftBracket, _) => depth += 1,
             (Token::RightParen | Token::RightBracket, _) => depth -= 1,
             (Token::FloatConstant(number), Some((Token::DoubleArrow | Token::Pipe | Token::If, next))) => {

@@ -113,13 +113,17 @@ impl Lowering<'_> {
     }
 
     fn grow(&mut self, method: &str, array: Value, arguments: &[Value]) -> Outcome {
-        let Value::Array(items) = array else { return self.give_up(format!("`{method}` on something that is not an array")) };
+        let Value::Array(items) = array else {
+            return self.give_up(format!("`{method}` on something that is not an array"));
+        };
         let mut items = Rc::unwrap_or_clone(items);
         self.spend(items.len() / 8)?;
         let (added, copies) = match (method, arguments) {
             ("push", [item]) if !matches!(item, Value::Unknown) => (std::slice::from_ref(item), 1),
             ("append", [Value::Array(more)]) => (&more[..], 1),
-            ("pad", [Value::Integer(length), item]) => (std::slice::from_ref(item), length.saturating_sub(items.len() as i64)),
+            ("pad", [Value::Integer(length), item]) => {
+                (std::slice::from_ref(item), length.saturating_sub(items.len() as i64))
+            }
             _ => return self.give_up(format!("`{method}`, which has no fast form for these arguments")),
         };
         for item in (0..copies).flat_map(|_| added) {
@@ -143,7 +147,9 @@ impl Lowering<'_> {
                     let place = self.place(index, items.len())?;
                     &mut Rc::make_mut(items)[place]
                 }
-                (Value::Map(fields), Link::Field(name)) => Rc::make_mut(fields).entry(name.clone()).or_insert(Value::Unknown),
+                (Value::Map(fields), Link::Field(name)) => {
+                    Rc::make_mut(fields).entry(name.clone()).or_insert(Value::Unknown)
+                }
                 _ => return self.give_up("an assignment that has no fast form on this value"),
             };
         }

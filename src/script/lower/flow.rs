@@ -101,7 +101,9 @@ impl Lowering<'_> {
             Stmt::While(flow, _) => self.repeat(flow.body.statements(), |this| this.known(&flow.expr))?,
             Stmt::Do(flow, flags, _) => {
                 let (mut first, until) = (true, flags.contains(ASTFlags::NEGATED));
-                self.repeat(flow.body.statements(), |this| Ok(std::mem::take(&mut first) || this.known(&flow.expr)? != until))?;
+                self.repeat(flow.body.statements(), |this| {
+                    Ok(std::mem::take(&mut first) || this.known(&flow.expr)? != until)
+                })?;
             }
             Stmt::BreakLoop(None, flags, _) => {
                 let frame = &mut self.frame;

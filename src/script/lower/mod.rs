@@ -77,7 +77,8 @@ impl Script {
     ) -> Result<Result<Lowered, Slow>> {
         let mut tape = Builder::default();
         let mut slots = 0..;
-        let mut array = |&length| Value::array(slots.by_ref().take(length).map(|slot| Value::Number(tape.input(slot))).collect());
+        let mut array =
+            |&length| Value::array(slots.by_ref().take(length).map(|slot| Value::Number(tape.input(slot))).collect());
         let mut arguments: Vec<Value> = lengths.iter().map(&mut array).collect();
         let parameters = Value::fixed(parameters.as_dynamic(), &mut tape);
         arguments.push(parameters.clone());
