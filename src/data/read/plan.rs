@@ -61,9 +61,19 @@ impl Heading {
 impl Plan {
     pub fn new(headings: &[Heading], options: &ReadOptions) -> Result<Self> {
         COLUMNS.check(headings.len().max(options.columns.len()) as f64)?;
+        let chosen = options.columns.iter().map(|(name, selector)| Ok((name.clone(), locate(selector, headings)?)));
+        let mut columns = chosen.collect::<Result<Vec<_>>>().map_err(|error| error.argument("columns"))?;
+        let renamed = |wanted: &str| columns.iter().find(|(name, _)| name == wanted).map(|&(_, index)| index);
+        // A column that the user takes as a signal is not also taken as the time on a mere likeness.
+        let is_time = |&index: &usize| {
+            likeness(&headings[index]) == Timelike::Surely || columns.iter().all(|&(_, chosen)| chosen != index)
+        };
         let time = match &options.time {
-            TimeColumn::Find => find_time(headings),
+            TimeColumn::Find => {
+                renamed("t").or_else(|| renamed("time")).or_else(|| find_time(headings).filter(is_time))
+            }
             TimeColumn::Absent => None,
+            TimeColumn::Given(Selector::Name(name)) if renamed(name).is_some() => renamed(name),
             TimeColumn::Given(selector) => Some(locate(selector, headings).map_err(|error| error.argument("time"))?),
         };
         if time.is_none() && (options.time_unit.is_some() || options.time_format.is_some()) {
@@ -71,16 +81,11 @@ impl Plan {
             return Err(Error::invalid("a unit or a format of time is given, but no column is known to hold the time")
                 .hint(format!("name one of {names} with `time:`")));
         }
-        let chosen = options.columns.iter().map(|(name, selector)| Ok((name.clone(), locate(selector, headings)?)));
-        let mut columns = chosen.collect::<Result<Vec<_>>>().map_err(|error| error.argument("columns"))?;
-        // A column that the user takes as a signal is not also taken as the time on a mere likeness.
-        let is_signal = |index: usize| columns.iter().any(|(name, chosen)| *chosen == index && name != "t");
-        let is_guess =
-            |index: usize| options.time == TimeColumn::Find && likeness(&headings[index]) != Timelike::Surely;
-        let time = time.filter(|&index| !(is_guess(index) && is_signal(index)));
         let episode = headings.iter().rposition(Heading::counts_episodes).filter(|&index| Some(index) != time);
         let mut unusable = IndexMap::new();
-        if columns.is_empty() {
+        // A log gives its times as `t`, in seconds.
+        columns.retain(|(name, index)| name != "t" || Some(*index) != time);
+        if options.columns.is_empty() {
             let signals = (0..headings.len()).filter(|&index| ![time, episode].contains(&Some(index)));
             let mut positions: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
             signals.clone().for_each(|index| positions.entry(&headings[index].name).or_default().push(index));

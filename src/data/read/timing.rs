@@ -41,7 +41,9 @@ impl Timing {
                     stats::median(&offsets.collect::<Vec<_>>())
                 };
                 let before = start.max(row.saturating_sub(WITNESSES))..row;
-                let after = row..rows.end.min(row + WITNESSES);
+                let last = rows.end.min(row + WITNESSES);
+                let is_next_gap = |&k: &usize| (stamps[k] - stamps[k - 1]) / typical > step.max(1.5);
+                let after = row..(row + 1..last).find(is_next_gap).unwrap_or(last);
                 let is_inside = before.len().min(after.len()) >= 3;
                 let shift = offset(after) - offset(before);
                 if step > 1.0 && shift > 0.5 {
@@ -74,7 +76,7 @@ impl Timing {
         let residuals = self.episodes.iter().flat_map(|rows| self.residuals(&stamps[rows.clone()]));
         let jitter = residuals.fold(0.0, |worst: f64, residual| worst.max(residual.abs()));
         let longest = self.episodes.iter().map(|rows| rows.len() - 1).fold(1, usize::max);
-        self.tolerance = (2.0 * jitter / longest as f64).clamp(0.0, f64::MAX).min(0.01 * self.step);
+        self.tolerance = (2.0 * jitter / longest as f64).min(0.01 * self.step);
     }
 
     fn residuals(&self, stamps: &[f64]) -> impl Iterator<Item = f64> {
