@@ -1,0 +1,191 @@
+//! A fitted model, and its predictions for rows of features.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::regression::equation;
+use super::{Extents, Layout, Map, Scaling};
+use crate::data::Log;
+use crate::math::Matrix;
+use crate::script::Callback;
+use crate::signal::{ChannelLimits, Limits};
+use crate::{Error, Result, words};
+
+/// Sample times that differ by less than this share are the same, as two recordings on one jittery clock are.
+const SAME_RATE: f64 = 1e-3;
+
+/// A structure with the function that a learner fitted to it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Model {
+    /// Its features and targets.
+    pub layout: Layout,
+    /// From the user's units to the map's.
+    pub scaling: Scaling,
+    /// The fitted function.
+    pub map: Map,
+    /// The sample time of its data, if that is known.
+    pub dt: Option<f64>,
+    /// The level of each of the layout's columns at rest, which fills the history before a run.
+    pub rest: Vec<f64>,
+    /// What its training data covered, if that is known.
+    pub extents: Option<Extents>,
+    /// The limits on each column that it writes; empty for none.
+    pub limits: Vec<ChannelLimits>,
+    /// A correction to each target's variance; empty for none.
+    pub calibration: Vec<Calibration>,
+    /// What the user should know about the fit.
+    pub notes: Vec<String>,
+}
+
+/// variance = gain · the estimator's + floor, in the target's own units.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// The factor on the estimator's variance.
+    pub gain: f64,
+    /// What is added to it.
+    pub floor: f64,
+}
+
+impl Model {
+    /// A model that knows nothing of its data, and rests at zero.
+    pub fn new(layout: Layout, scaling: Scaling, map: Map) -> Self {
+        let rest = vec![0.0; layout.columns().len()];
+        let (limits, calibration, notes) = Default::default();
+        Self { layout, scaling, map, dt: None, rest, extents: None, limits, calibration, notes }
+    }
+
+    /// Takes over a training log's sample time and extents. It then rests where the log begins, except that a
+    /// plant's inputs rest at zero.
+    pub fn trained_on(mut self, log: &Log, extents: Extents) -> Result<Self> {
+        let is_input = |name: &str| log.roles().inputs.iter().any(|input| input == name);
+        let level =
+            |name: &&str| Ok(if is_input(name) { 0.0 } else { log.column(name)?.first().copied().unwrap_or(0.0) });
+        self.rest = self.layout.columns().iter().map(level).collect::<Result<_>>()?;
+        Ok(Self { dt: log.dt(), extents: Some(extents), ..self })
+    }
+
+    /// Makes it keep these value and velocity limits wherever it runs, and rest with what it writes at their home.
+    pub fn with_limits(mut self, limits: &Limits) -> Result<Self> {
+        let writes = &self.layout.steppable()?.writes;
+        self.limits = limits.channels(writes.len())?;
+        if self.dt.is_none() && self.limits.iter().any(|limits| limits.velocity().width().is_finite()) {
+            return Err(Error::invalid("a velocity limit needs the sample time, which the model's log did not have")
+                .hint("give `read` a `dt:`"));
+        }
+        for (write, limits) in writes.iter().zip(&self.limits) {
+            self.rest[self.layout.column_number(&write.column)] = limits.home;
+        }
+        Ok(self)
+    }
+
+    /// Makes one column, if the model has it, rest at `level`.
+    pub fn resting_at(mut self, column: &str, level: f64) -> Self {
+        if let Some(number) = self.layout.columns().get_index_of(column) {
+            self.rest[number] = level;
+        }
+        self
+    }
+
+    /// The targets for rows of features, both in the user's units.
+    pub fn predict(&self, features: &Matrix) -> Result<Matrix> {
+        finite(self.scaling.unscale_targets(self.map.predict(self.scaled(features)?.as_ref())))
+    }
+
+    /// The predictive variance of each target, for rows of features.
+    pub fn variances(&self, features: &Matrix) -> Result<Matrix> {
+        let mut variances = self.map.variances(self.scaled(features)?.as_ref())?;
+        for target in 0..variances.ncols() {
+            let Calibration { gain, floor } = self.unscaling(target);
+            variances.col_as_slice_mut(target).iter_mut().for_each(|variance| *variance = gain * *variance + floor);
+        }
+        finite(variances)
+    }
+
+    /// F and d such that F·Fᵀ + d·I is one target's covariance between rows of features.
+    pub fn covariance(&self, features: &Matrix, target: usize) -> Result<(Matrix, f64)> {
+        let Calibration { gain, floor } = self.unscaling(target);
+        let factor = self.map.factor(self.scaled(features)?.as_ref(), target)? * faer::Scale(gain.sqrt());
+        Ok((finite(factor)?, gain * self.map.floor() + floor))
+    }
+
+    /// For a linear or polynomial model, each target's coefficients by the name of the term, in the user's units.
+    pub fn coefficients(&self) -> Option<IndexMap<String, IndexMap<String, f64>>> {
+        let Map::Polynomial(polynomial, _) = &self.map else { return None };
+        let sums = polynomial.sums.iter().zip(&self.scaling.targets);
+        let named = sums.map(|(sum, &axis)| sum.in_units(&self.layout.features.names, &self.scaling.features, axis));
+        Some(self.layout.targets.names.iter().cloned().zip(named).collect())
+    }
+
+    /// One line for each target: a polynomial written out, or else what kind of function of which features it is.
+    pub fn equations(&self) -> Vec<String> {
+        let features = &self.layout.features.names;
+        let line = |(index, target): (usize, &String)| match &self.map {
+            Map::Polynomial(polynomial, _) => {
+                equation(target, &polynomial.sums[index], features, &self.scaling.features, self.scaling.targets[index])
+            }
+            Map::Network(network, _) => format!("{target} = f({}), a {}", features.join(", "), network.architecture()),
+            Map::Gp(_) => format!("{target} = f({}), a Gaussian process", features.join(", ")),
+        };
+        self.layout.targets.names.iter().enumerate().map(line).collect()
+    }
+
+    /// The box of features inside which it does not report being outside its data. Empty if that is not known.
+    pub fn trusted(&self) -> Vec<[f64; 2]> {
+        self.extents.as_ref().map(Extents::trusted).unwrap_or_default()
+    }
+
+    /// Refuses a log or a plant at another sample time.
+    pub(crate) fn check_sample_time(&self, dt: Option<f64>, whose: &str) -> Result<()> {
+        match self.dt.zip(dt) {
+            Some((own, other)) if (own - other).abs() > SAME_RATE * own => {
+                let (own, other) = (words::number(own), words::number(other));
+                Err(Error::invalid(format!("the model's sample time is {own} s, but the {whose}'s is {other} s"))
+                    .hint("`resample` a log so that the two agree"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn scaled(&self, features: &Matrix) -> Result<Matrix> {
+        let names = &self.layout.features.names;
+        if features.ncols() != names.len() {
+            let (wanted, given) = (words::count(names.len(), "feature"), features.ncols());
+            return Err(Error::invalid(format!("the model takes {wanted}, but was given {given}"))
+                .hint(format!("they are {}", words::list(names))));
+        }
+        Ok(self.scaling.scale_features(features))
+    }
+
+    /// From the map's scaled variance to the calibrated one in the user's units.
+    fn unscaling(&self, target: usize) -> Calibration {
+        let Calibration { gain, floor } =
+            self.calibration.get(target).copied().unwrap_or(Calibration { gain: 1.0, floor: 0.0 });
+        let unit = self.scaling.targets[target].half_width;
+        Calibration { gain: gain * unit * unit, floor }
+    }
+}
+
+fn finite(values: Matrix) -> Result<Matrix> {
+    match values.is_all_finite() {
+        true => Ok(values),
+        false => {
+            Err(Error::failed("a prediction is not finite").hint("ask only for finite features near the training data"))
+        }
+    }
+}
+
+/// In a formula, a model maps its features to its targets. A target that is a limited column keeps its value limits.
+impl Callback for Model {
+    fn outputs(&self) -> usize {
+        self.layout.targets.names.len()
+    }
+
+    fn call(&self, arguments: &[f64], outputs: &mut [f64]) -> Result<()> {
+        let predicted = self.predict(&Matrix::from_fn(1, arguments.len(), |_, feature| arguments[feature]))?;
+        for (target, output) in outputs.iter_mut().enumerate() {
+            let limits = self.limits.get(target).filter(|_| self.layout.targets.picked(target).is_some());
+            *output = limits.map_or(predicted[(0, target)], |limits| limits.value().clamp(predicted[(0, target)]));
+        }
+        Ok(())
+    }
+}

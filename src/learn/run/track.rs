@@ -1,0 +1,349 @@
+//! Runs a plant after desired outputs, with or without an inverse model in front of it.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Stepper;
+use crate::caps;
+use crate::learn::Model;
+use crate::math::{Stream, matrix, stats};
+use crate::plant::Plant;
+use crate::script::LANES;
+use crate::signal::Signal;
+use crate::{Error, Result, words};
+
+/// What to leave out of a [`Tracking`], and what to keep in it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TrackOptions {
+    /// Seconds at the start of each signal that are not scored.
+    pub settle: f64,
+    /// Whether to keep every sample.
+    pub traces: bool,
+    /// Whether the traces include the model's predictive deviation.
+    pub deviation: bool,
+}
+
+/// One signal's samples, a list for each channel.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    /// The output that was asked for.
+    pub desired: Vec<Vec<f64>>,
+    /// The plant's output; without sensor noise if it is simulated.
+    pub output: Vec<Vec<f64>>,
+    /// What was sent to the plant.
+    pub reference: Vec<Vec<f64>>,
+    /// The model's predictive standard deviation of the reference, if it was asked for.
+    pub deviation: Vec<Vec<f64>>,
+}
+
+/// How well a plant followed some signals.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tracking {
+    /// Each signal's root mean square error, over its scored samples and its channels.
+    pub errors: Vec<f64>,
+    /// The largest scored error in any signal and channel.
+    pub worst: f64,
+    /// The steps of all signals together.
+    pub steps: usize,
+    /// Those at which a limit changed the reference.
+    pub clamped: usize,
+    /// Those at which the model was outside its data.
+    pub outside: usize,
+    /// The sample time.
+    pub dt: f64,
+    /// The samples at the start of each signal that are not scored.
+    pub settling: usize,
+    /// One for each signal, if they were kept.
+    pub traces: Vec<Trace>,
+}
+
+impl Tracking {
+    /// The mean over the signals of each one's RMS error.
+    pub fn rms(&self) -> f64 {
+        stats::mean(&self.errors)
+    }
+
+    fn append(&mut self, other: Self) {
+        self.errors.extend(other.errors);
+        self.traces.extend(other.traces);
+        self.worst = self.worst.max(other.worst);
+        self.steps += other.steps;
+        self.clamped += other.clamped;
+        self.outside += other.outside;
+    }
+}
+
+/// Runs a simulated plant after each signal, from its start. Without a model the desired output is the reference.
+pub fn track(
+    plant: &Plant,
+    signals: &[Signal],
+    model: Option<&Model>,
+    options: TrackOptions,
+    stream: Stream,
+) -> Result<Tracking> {
+    let (job, mut all) = Job::new(plant, signals, model, options)?;
+    let run = |(group, signals): (usize, &[Signal])| {
+        let streams: Vec<Stream> = (0..signals.len()).map(|lane| stream.index((group * LANES + lane) as u64)).collect();
+        match signals.len() {
+            1 => job.simulate::<1>(signals, &streams),
+            _ => job.simulate::<LANES>(signals, &streams),
+        }
+    };
+    let groups: Vec<Result<Tracking>> = signals.par_chunks(LANES).enumerate().map(run).collect();
+    groups.into_iter().try_for_each(|group| group.map(|group| all.append(group)))?;
+    if !all.rms().is_finite() {
+        return Err(Error::failed("the loop diverged: the tracking error is too large to square")
+            .hint("check that the plant is stable, and give the model `limits`"));
+    }
+    Ok(all)
+}
+
+/// How a model's columns meet a plant's.
+#[derive(Default)]
+struct Wiring {
+    /// The shift at which the model writes the input that is sent now.
+    present: i32,
+    /// Columns that hold a desired output: column, channel, and samples of preview.
+    desired: Vec<(usize, usize, usize)>,
+    /// Columns that hold a measurement: column and channel.
+    measured: Vec<(usize, usize)>,
+    /// For each of the plant's inputs, the write that gives it.
+    inputs: Vec<usize>,
+}
+
+impl Wiring {
+    fn new(model: &Model, plant: &Plant) -> Result<Self> {
+        model.check_sample_time(Some(plant.dt()), "plant")?;
+        let (layout, writes) = (&model.layout, &model.layout.steppable()?.writes);
+        let present = writes[0].shift;
+        let write_of =
+            |input: &String| writes.iter().position(|write| write.column == *input && write.shift == present);
+        let inputs: Option<Vec<usize>> = plant.inputs().iter().map(write_of).collect();
+        let Some(inputs) = inputs.filter(|inputs| inputs.len() == writes.len()) else {
+            let gives = words::list(writes.iter().map(|write| &write.column));
+            return Err(Error::invalid(format!(
+                "the model gives {gives}, but the plant takes {}",
+                words::list(plant.inputs())
+            ))
+            .hint("`track` needs an inverse model, whose targets are the plant's inputs")
+            .argument("model"));
+        };
+        let mut wiring = Self { present, inputs, ..Self::default() };
+        for (name, newest) in layout.given() {
+            let (column, preview) = (layout.column_number(name), (newest - present).max(0) as usize);
+            let Some(channel) = plant.measured().iter().position(|measured| measured == name) else {
+                return Err(words::unknown("column of the plant", name, plant.measured().iter().map(String::as_str))
+                    .context("the model cannot run on this plant"));
+            };
+            let is_output = channel < plant.outputs().len();
+            if is_output {
+                wiring.desired.push((column, channel, preview));
+            } else if preview > 0 {
+                return Err(Error::invalid(format!(
+                    "the model needs future values of `{name}`, which is not an output"
+                ))
+                .hint("only the plant's outputs have desired values"));
+            }
+            let reads_past = layout.sources.iter().any(|source| source.column == name && source.first <= present);
+            if reads_past && !(is_output && layout.feedforward) {
+                wiring.measured.push((column, channel));
+            }
+        }
+        Ok(wiring)
+    }
+}
+
+struct Job<'a> {
+    plant: &'a Plant,
+    model: Option<&'a Model>,
+    wiring: Wiring,
+    options: TrackOptions,
+    settling: usize,
+}
+
+impl<'a> Job<'a> {
+    /// The checked job, and its result before any signal.
+    fn new(
+        plant: &'a Plant,
+        signals: &[Signal],
+        model: Option<&'a Model>,
+        options: TrackOptions,
+    ) -> Result<(Self, Tracking)> {
+        let (dt, channels) = (plant.dt(), plant.outputs().len());
+        if signals.is_empty() {
+            return Err(Error::invalid("there is no signal to track").argument("signals"));
+        } else if !(options.settle >= 0.0 && options.settle.is_finite()) {
+            return Err(Error::invalid("`settle` is zero or a positive number of seconds").argument("settle"));
+        } else if model.is_none() && plant.inputs().len() != channels {
+            return Err(Error::invalid(
+                "without a model the desired output is the reference, which needs as many inputs as outputs",
+            )
+            .hint("give `track` an inverse model"));
+        }
+        let (settling, mut total) = ((options.settle / dt - 1e-9).ceil() as usize, 0.0);
+        for signal in signals {
+            if signal.channels() != channels {
+                let (has, needs) = (words::count(signal.channels(), "channel"), words::count(channels, "output"));
+                return Err(
+                    Error::invalid(format!("a signal has {has}, but the plant has {needs}")).argument("signals")
+                );
+            } else if signal.checked_steps(dt)? <= settling {
+                return Err(Error::invalid(format!(
+                    "a signal of {} s leaves nothing to score",
+                    words::number(signal.duration())
+                ))
+                .hint("lengthen it, or shorten `settle`"));
+            }
+            total += signal.duration() / dt * (3 * channels) as f64;
+        }
+        caps::SAMPLES.check(total)?;
+        let wiring = model.map(|model| Wiring::new(model, plant)).transpose()?.unwrap_or_default();
+        Ok((Self { plant, model, wiring, options, settling }, Tracking { dt, settling, ..Tracking::default() }))
+    }
+
+    fn simulate<const W: usize>(&self, signals: &[Signal], streams: &[Stream]) -> Result<Tracking> {
+        let (lanes, channels) = (signals.len(), self.plant.outputs().len());
+        let mut follower = Follower::<W>::new(self, signals)?;
+        let mut simulation = self.plant.simulate(streams)?;
+        let (mut inputs, longest) = (vec![0.0; self.plant.inputs().len() * lanes], follower.longest());
+        let mut outputs = vec![0.0; channels * lanes];
+        for step in 0..longest {
+            outputs.copy_from_slice(simulation.outputs());
+            follower.reference(step, simulation.measured(), &mut inputs)?;
+            follower.observe(step, &outputs);
+            if step + 1 < longest {
+                simulation.step(&inputs)?;
+            }
+        }
+        follower.finish()
+    }
+}
+
+/// The controller's side of up to `W` runs, with their books. Slices are channel after channel, a lane each.
+struct Follower<'a, const W: usize> {
+    job: &'a Job<'a>,
+    stepper: Option<Stepper<'a, W>>,
+    /// Each lane's channels, with the preview past the end.
+    desired: Vec<Vec<Vec<f64>>>,
+    lengths: Vec<usize>,
+    squares: [f64; W],
+    /// Each lane's features at every step, where the deviation is wanted.
+    features: Vec<Vec<Vec<f64>>>,
+    result: Tracking,
+}
+
+impl<'a, const W: usize> Follower<'a, W> {
+    fn new(job: &'a Job<'a>, signals: &[Signal]) -> Result<Self> {
+        let dt = job.plant.dt();
+        let lengths: Vec<usize> = signals.iter().map(|signal| signal.steps(dt)).collect();
+        let preview = job.wiring.desired.iter().map(|&(.., preview)| preview).max().unwrap_or(0);
+        let desired = signals.iter().zip(&lengths).map(|(signal, length)| signal.sample(dt, length + preview));
+        let empty = |count: usize| vec![Vec::new(); count];
+        let trace = Trace {
+            output: empty(job.plant.outputs().len()),
+            reference: empty(job.plant.inputs().len()),
+            ..Trace::default()
+        };
+        let traces = vec![trace; if job.options.traces { signals.len() } else { 0 }];
+        let features =
+            job.model.filter(|_| job.options.deviation).map(|model| empty(model.layout.features.names.len()));
+        Ok(Self {
+            job,
+            stepper: job.model.map(|model| Stepper::new(model, signals.len())).transpose()?,
+            desired: desired.collect::<Result<_>>()?,
+            squares: [0.0; W],
+            features: features.map(|features| vec![features; traces.len()]).unwrap_or_default(),
+            result: Tracking { steps: lengths.iter().sum(), traces, ..Tracking::default() },
+            lengths,
+        })
+    }
+
+    fn longest(&self) -> usize {
+        self.lengths.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The inputs to send at this step. A lane whose signal has ended holds its last desired value.
+    #[inline(always)]
+    fn reference(&mut self, step: usize, measured: &[f64], inputs: &mut [f64]) -> Result<()> {
+        let (lanes, wiring) = (self.lengths.len(), &self.job.wiring);
+        let wanted = |to: &mut [f64], channel: usize, row: usize| {
+            for (to, desired) in to.iter_mut().zip(&self.desired) {
+                *to = desired[channel][row.min(desired[channel].len() - 1)];
+            }
+        };
+        if let Some(stepper) = &mut self.stepper {
+            for &(column, channel, preview) in &wiring.desired {
+                for ahead in if step == 0 { 0 } else { preview }..=preview {
+                    wanted(stepper.sample(column, wiring.present + ahead as i32), channel, step + ahead);
+                }
+            }
+            for &(column, channel) in &wiring.measured {
+                stepper.sample(column, wiring.present)[..lanes].copy_from_slice(&measured[channel * lanes..][..lanes]);
+            }
+            stepper.step()?;
+            for (channel, &write) in inputs.chunks_exact_mut(lanes).zip(&wiring.inputs) {
+                channel.copy_from_slice(&stepper.written()[write][..lanes]);
+            }
+            for lane in (0..lanes).filter(|&lane| self.lengths[lane] == step + 1) {
+                self.result.clamped += stepper.clamped[lane] as usize;
+                self.result.outside += stepper.outside[lane] as usize;
+            }
+            for (lane, columns) in self.features.iter_mut().enumerate().filter(|(lane, _)| step < self.lengths[*lane]) {
+                columns.iter_mut().zip(stepper.features()).for_each(|(column, values)| column.push(values[lane]));
+            }
+        } else {
+            inputs.chunks_exact_mut(lanes).enumerate().for_each(|(channel, inputs)| wanted(inputs, channel, step));
+        }
+        self.keep(step, inputs, |trace| &mut trace.reference);
+        Ok(())
+    }
+
+    /// Scores the plant's outputs at this step.
+    #[inline(always)]
+    fn observe(&mut self, step: usize, outputs: &[f64]) {
+        self.keep(step, outputs, |trace| &mut trace.output);
+        if step < self.job.settling {
+            return;
+        }
+        for (channel, outputs) in outputs.chunks_exact(self.lengths.len()).enumerate() {
+            for (lane, output) in outputs.iter().enumerate().filter(|&(lane, _)| step < self.lengths[lane]) {
+                let error = (output - self.desired[lane][channel][step]).abs();
+                self.squares[lane] += error * error;
+                if error > self.result.worst {
+                    self.result.worst = error;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, step: usize, values: &[f64], part: impl Fn(&mut Trace) -> &mut Vec<Vec<f64>>) {
+        let lanes = self.lengths.len();
+        for (lane, trace) in self.result.traces.iter_mut().enumerate().filter(|&(lane, _)| step < self.lengths[lane]) {
+            part(trace)
+                .iter_mut()
+                .zip(values.chunks_exact(lanes))
+                .for_each(|(channel, values)| channel.push(values[lane]));
+        }
+    }
+
+    fn finish(mut self) -> Result<Tracking> {
+        let channels = self.job.plant.outputs().len();
+        let error =
+            |(length, squares): (&usize, f64)| (squares / ((length - self.job.settling) * channels) as f64).sqrt();
+        self.result.errors = self.lengths.iter().zip(self.squares).map(error).collect();
+        for ((trace, mut desired), &length) in self.result.traces.iter_mut().zip(self.desired).zip(&self.lengths) {
+            desired.iter_mut().for_each(|channel| channel.truncate(length));
+            trace.desired = desired;
+        }
+        if let Some(model) = self.job.model {
+            for (trace, features) in self.result.traces.iter_mut().zip(&self.features) {
+                let variances = model.variances(&matrix::from_columns(features))?;
+                let deviations =
+                    |&write: &usize| variances.col_as_slice(write).iter().map(|variance| variance.sqrt()).collect();
+                trace.deviation = self.job.wiring.inputs.iter().map(deviations).collect();
+            }
+        }
+        Ok(self.result)
+    }
+}

@@ -1,0 +1,157 @@
+//! Training on simulation error, by multiple shooting.
+//!
+//! A one-step fit is given measured outputs as features, so their noise biases it, and nothing in it stops small errors
+//! from building up. Here the log is cut into stretches, the model runs free over each, and Levenberg–Marquardt lowers
+//! the error of those runs. The horizon grows fourfold from stage to stage, since a long one has many local minima.
+
+mod problem;
+mod sensitivity;
+
+use candle_core::{Device, Tensor};
+use problem::Shooting;
+use rayon::prelude::*;
+
+use super::estimator::Estimator;
+use super::network::{Network, Training};
+use super::run::Stretch;
+use super::{Horizon, Layout, Learner, Map, Model};
+use crate::caps::Cap;
+use crate::data::Log;
+use crate::math::{Marquardt, Prior};
+use crate::{Error, Result};
+
+const PARAMETERS: Cap = Cap {
+    what: "parameters to train on simulation error",
+    most: 2000,
+    remedy: "use fewer terms or narrower layers, or leave `horizon` out",
+};
+
+/// The shortest horizon of any stage but the last.
+const SHORTEST: usize = 8;
+
+/// Steps of each stage but the last, and of the last.
+const ITERATIONS: [usize; 2] = [12, 40];
+
+/// Rows times parameters that a stage uses at most. A longer log is thinned by whole stretches.
+const WORK: usize = 4_000_000;
+
+/// Refuses what cannot be trained this way, before any work is done.
+pub(super) fn check(layout: &Layout, learner: &Learner, estimator: Option<Estimator>, horizon: Horizon) -> Result<()> {
+    let writes = &layout.steppable()?.writes;
+    let recursive = |source: &super::Source| source.pole != 0.0 && writes.iter().any(|w| w.column == source.column);
+    let obstacle = match (learner, estimator) {
+        _ if horizon == Horizon::Steps(0) => {
+            return Err(Error::invalid("a horizon is at least 1 step").argument("horizon"));
+        }
+        (Learner::Gp(_), _) => "a Gaussian process",
+        (Learner::Regression(regression), _) if regression.robust => "a robust fit",
+        (_, Some(Estimator::Dropout { .. })) => "dropout",
+        _ if layout.sources.iter().any(recursive) => "a structure that filters its own predictions recursively",
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!("{obstacle} is trained one step ahead only"))
+        .hint("leave `horizon` out")
+        .argument("horizon"))
+}
+
+/// The model with its parameters moved to lower the simulation error. A network's members move on their own.
+pub(super) fn refine(mut model: Model, log: &Log, learner: &Learner, horizon: Horizon) -> Result<Model> {
+    let singles: Vec<(Map, Vec<f64>)> = match &model.map {
+        Map::Polynomial(polynomial, _) => vec![(model.map.clone(), polynomial.parameters())],
+        Map::Network(network, _) => (0..network.members()).map(|m| (model.map.clone(), network.member(m))).collect(),
+        Map::Gp(_) => return Ok(model),
+    };
+    PARAMETERS.check(singles[0].1.len() as f64)?;
+    let refine_one =
+        |(map, start): (Map, Vec<f64>)| stages(Model { map, ..model.clone() }, start, log, learner, horizon);
+    let refined: Vec<Result<(Vec<f64>, Option<usize>)>> = singles.into_par_iter().map(refine_one).collect();
+    let (members, stopped): (Vec<Vec<f64>>, Vec<Option<usize>>) =
+        refined.into_iter().collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    if let Some(steps) = stopped.into_iter().flatten().min() {
+        model.notes.push(format!("the model diverges over {steps} steps, so it was trained on shorter runs only"));
+    }
+    match &mut model.map {
+        Map::Polynomial(polynomial, _) => polynomial.set_parameters(&members[0]),
+        Map::Network(network, _) => {
+            let members = Tensor::new(members, &Device::Cpu)?;
+            *network = Network::from_tensor(network.architecture().clone(), members, network.control())?;
+        }
+        Map::Gp(_) => {}
+    }
+    Ok(model)
+}
+
+/// The parameters after the last stage that could begin, and the horizon of the one that could not.
+fn stages(
+    model: Model,
+    mut parameters: Vec<f64>,
+    log: &Log,
+    learner: &Learner,
+    horizon: Horizon,
+) -> Result<(Vec<f64>, Option<usize>)> {
+    let most_rows = (WORK / parameters.len()).max(10_000);
+    let longest = log.episodes().map(|episode| model.layout.usable(&episode).len()).max().unwrap_or(1).min(most_rows);
+    let last = if let Horizon::Steps(steps) = horizon { steps.min(longest) } else { longest };
+    let mut horizons: Vec<usize> =
+        std::iter::successors(Some(last), |&steps| Some(steps / 4).filter(|&s| s >= SHORTEST)).collect();
+    horizons.reverse();
+    for steps in horizons {
+        let stretches = cut(&model.layout, log, steps, most_rows);
+        let Some(mut problem) = Shooting::new(model.clone(), &parameters, log, stretches)? else {
+            return Ok((parameters, Some(steps)));
+        };
+        let prior = prior(&model, learner, &problem);
+        let scaled = matches!(model.map, Map::Polynomial(..));
+        let method =
+            Marquardt { iterations: ITERATIONS[usize::from(steps == last)], tolerance: 1e-4, damping: 1e-4, scaled };
+        match method.minimize_under(prior, &mut problem, parameters.clone()) {
+            Ok(found) => parameters = found.minimum.parameters,
+            Err(_) => return Ok((parameters, Some(steps))),
+        }
+    }
+    Ok((parameters, None))
+}
+
+/// Stretches of at most `steps` rows that tile each episode, thinned evenly to about `most_rows`.
+fn cut(layout: &Layout, log: &Log, steps: usize, most_rows: usize) -> Vec<Stretch> {
+    let mut stretches = Vec::new();
+    for episode in log.episodes() {
+        let usable = layout.usable(&episode);
+        let count = usable.len().div_ceil(steps);
+        let edge = |index: usize| usable.start + index * usable.len() / count;
+        stretches
+            .extend((0..count).map(|index| Stretch { episode: episode.clone(), rows: edge(index)..edge(index + 1) }));
+    }
+    let rows: usize = stretches.iter().map(|stretch| stretch.rows.len()).sum();
+    // Short stretches cost more for each row, and only prepare for the longer ones.
+    let kept = (stretches.len() * most_rows.min(500 * steps)).div_ceil(rows).min(stretches.len());
+    (0..kept).map(|index| stretches[index * stretches.len() / kept].clone()).collect()
+}
+
+/// A polynomial keeps its own ridge. A network's hidden layers get the one that was asked for, or else the evidence's.
+fn prior(model: &Model, learner: &Learner, problem: &Shooting) -> Prior {
+    let residuals = problem.independent_residuals();
+    match (&model.map, learner) {
+        (Map::Network(network, _), Learner::Mlp(mlp)) => {
+            let architecture = network.architecture();
+            let mut groups = vec![0; architecture.parameters()];
+            if let Some(bypass) = architecture.bypass_layer() {
+                groups[bypass.range()].fill(1);
+                (0..architecture.outputs).for_each(|output| groups[architecture.output_layer().bias(output)] = 1);
+            }
+            let asked = if let Some(Training::SecondOrder(settings)) = mlp.training { settings.ridge } else { None };
+            let (ridge, pace) = asked.map_or((1e-8, 2.0), |ridge| (ridge, 1.0));
+            Prior { groups, ridges: vec![ridge * problem.residuals() as f64; 2], residuals, pace }
+        }
+        (Map::Polynomial(polynomial, _), Learner::Regression(regression)) => {
+            let mut ridges = Vec::new();
+            for (target, sum) in polynomial.sums.iter().enumerate() {
+                let unit = model.scaling.targets[target].half_width * problem.weight(target);
+                let roots = sum.terms.iter().map(|term| unit * regression.penalty_root(term, &model.scaling));
+                ridges.extend(roots.map(|root| root * root));
+            }
+            Prior { groups: (0..ridges.len()).collect(), ridges, residuals, pace: 1.0 }
+        }
+        _ => Prior { groups: Vec::new(), ridges: Vec::new(), residuals, pace: 1.0 },
+    }
+}

@@ -1,0 +1,233 @@
+//! Simulation error over many stretches, as a sum of squares in the model's parameters.
+//!
+//! The outputs that begin a stretch are noisy too, so each stretch's start is an unknown of its own, tied to the logged
+//! values by one residual each. Its block D of the normal equations touches no other stretch, and is eliminated:
+//! JᵀJ − BᵀD⁻¹B and Jᵀr − BᵀD⁻¹g are what the parameters see, and the start follows their step δ by −D⁻¹(g + Bδ).
+
+use rayon::prelude::*;
+
+use super::sensitivity::{Run, Sensitivity};
+use crate::Result;
+use crate::data::Log;
+use crate::learn::network::Network;
+use crate::learn::run::{Replay, Stepper, Stretch};
+use crate::learn::{Map, Model};
+use crate::math::{self, Cholesky, Linearization, Matrix, Problem, stats};
+use crate::script::{LANES, Unary};
+
+/// Errors beyond this many deviations of an output mean that the run has diverged.
+const DIVERGED: f64 = 1e6;
+
+/// Parts into which the stretches are split for threads.
+const SHARES: usize = 8;
+
+pub(super) struct Shooting<'a> {
+    model: Model,
+    replay: Replay<'a>,
+    stretches: Vec<Stretch>,
+    sensitivity: Sensitivity,
+    /// One over each output's deviation in the log.
+    weights: Vec<f64>,
+    /// The weight of the residual that ties each sample of a start to the log.
+    ties: Vec<f64>,
+    /// For each stretch, its start less the logged one: at the last linearisation, and in the last trial.
+    starts: Vec<Vec<f64>>,
+    trial_starts: Vec<Vec<f64>>,
+    /// The parameters of the last linearisation, and for each stretch D⁻¹[B g] there.
+    anchor: (Vec<f64>, Vec<Matrix>),
+    /// The share of each start's own step that the next trial takes. It halves, as the parameters' step shrinks.
+    boldness: f64,
+    /// The correlation between successive errors at the first parameters.
+    colour: f64,
+}
+
+impl<'a> Shooting<'a> {
+    /// `None` if the model diverges over these stretches.
+    pub fn new(model: Model, parameters: &[f64], log: &'a Log, stretches: Vec<Stretch>) -> Result<Option<Self>> {
+        let (replay, sensitivity) = (Replay::new(&model.layout, log)?, Sensitivity::new(&model.layout)?);
+        let weight =
+            |name: &str| Ok(Some(stats::deviation(log.column(name)?)).filter(|&d| d > 1e-300).map_or(1.0, f64::recip));
+        let weights = replay.writes.iter().map(|(_, write)| weight(&write.column)).collect::<Result<Vec<f64>>>()?;
+        let starts = vec![vec![0.0; sensitivity.start.len()]; stretches.len()];
+        let (ties, anchor, trial_starts) = (Vec::new(), Default::default(), starts.clone());
+        let mut problem = Self {
+            model,
+            replay,
+            stretches,
+            sensitivity,
+            weights,
+            ties,
+            starts,
+            trial_starts,
+            anchor,
+            boldness: 1.0,
+            colour: 0.0,
+        };
+        if !problem.set_parameters(parameters) {
+            return Ok(None);
+        }
+        let runs = problem.simulate(false)?;
+        let errors = |output: usize| runs.iter().flat_map(|run| &run.errors[output]).copied().collect::<Vec<f64>>();
+        let all: Vec<Vec<f64>> = (0..problem.weights.len()).map(errors).collect();
+        if !all.iter().all(|errors| stats::rms(errors) < DIVERGED) {
+            return Ok(None);
+        }
+        // Where runs drift much further than their first step, the logged start is that much more certain than they.
+        let tie = |&(output, _): &(usize, i32)| {
+            let first: Vec<f64> = runs.iter().map(|run| run.errors[output][0]).collect();
+            problem.weights[output] * (stats::rms(&all[output]) / stats::rms(&first).max(1e-12)).max(1.0)
+        };
+        problem.ties = problem.sensitivity.start.iter().map(tie).collect();
+        let product = |lag: usize| all.iter().map(|e| math::dot(&e[lag..], &e[..e.len() - lag])).sum::<f64>();
+        problem.colour = (product(1) / product(0).max(1e-300)).max(0.0);
+        Ok(Some(problem))
+    }
+
+    /// The weight of an output's errors.
+    pub fn weight(&self, output: usize) -> f64 {
+        self.weights[output]
+    }
+
+    pub fn residuals(&self) -> usize {
+        self.weights.len() * self.stretches.iter().map(|stretch| stretch.rows.len()).sum::<usize>()
+    }
+
+    /// Simulation errors are far from white, and tell as much as this many independent ones would.
+    pub fn independent_residuals(&self) -> f64 {
+        let all = self.residuals() as f64;
+        (all * (1.0 - self.colour) / (1.0 + self.colour)).max(all.min(300.0))
+    }
+
+    fn set_parameters(&mut self, parameters: &[f64]) -> bool {
+        match &mut self.model.map {
+            Map::Polynomial(polynomial, _) => polynomial.set_parameters(parameters),
+            Map::Network(network, _) => match Network::new(network.architecture().clone(), parameters) {
+                Ok(moved) => *network = moved,
+                Err(_) => return false,
+            },
+            Map::Gp(_) => {}
+        }
+        true
+    }
+
+    /// Runs every stretch from its trial start.
+    fn simulate(&self, keep_values: bool) -> Result<Vec<Run>> {
+        let lanes = if self.stretches.len() < 4 { 1 } else { LANES };
+        let groups = self.stretches.par_chunks(lanes).zip(self.trial_starts.par_chunks(lanes));
+        let runs = groups.map(|(stretches, starts)| match lanes {
+            1 => self.simulate_group::<1>(stretches, starts, keep_values),
+            _ => self.simulate_group::<LANES>(stretches, starts, keep_values),
+        });
+        Ok(runs.collect::<Result<Vec<Vec<Run>>>>()?.into_iter().flatten().collect())
+    }
+
+    fn simulate_group<const W: usize>(
+        &self,
+        stretches: &[Stretch],
+        starts: &[Vec<f64>],
+        keep_values: bool,
+    ) -> Result<Vec<Run>> {
+        let (mut stepper, writes) = (Stepper::<W>::new(&self.model, stretches.len())?, &self.replay.writes);
+        self.replay.begin(&mut stepper, stretches);
+        for (index, &(output, shift)) in self.sensitivity.start.iter().enumerate() {
+            stepper
+                .sample(writes[output].0, shift)
+                .iter_mut()
+                .zip(starts)
+                .for_each(|(sample, start)| *sample += start[index]);
+        }
+        let steps = stretches.iter().map(|stretch| stretch.rows.len()).max().unwrap_or(0);
+        let kept = if keep_values { stepper.values().len() } else { 0 };
+        let (mut written, mut values) = (Vec::with_capacity(steps * writes.len()), Vec::with_capacity(steps * kept));
+        for step in 0..steps {
+            self.replay.step(&mut stepper, stretches, step)?;
+            written.extend_from_slice(stepper.written());
+            values.extend_from_slice(&stepper.values()[..kept]);
+        }
+        let run = |(lane, stretch): (usize, &Stretch)| {
+            let steps = 0..stretch.rows.len();
+            let errors = writes.iter().enumerate().map(|(output, (column, write))| {
+                let error = |step: usize| {
+                    let error = written[step * writes.len() + output][lane]
+                        - self.replay.logged(*column, stretch, step, write.shift);
+                    self.weights[output] * if write.angle { Unary::Wrap.apply(error) } else { error }
+                };
+                steps.clone().map(error).collect()
+            });
+            let values = (0..kept).map(|slot| steps.clone().map(|step| values[step * kept + slot][lane]).collect());
+            Run { errors: errors.collect(), values: values.collect() }
+        };
+        Ok(stretches.iter().enumerate().map(run).collect())
+    }
+
+    /// Adds one stretch's reduced [J r]ᵀ[J r] to `sum`, and returns its D⁻¹[B g].
+    fn eliminate(&self, mut gram: Matrix, start: &[f64], sum: &mut Matrix) -> Matrix {
+        let (states, rest) = (start.len(), sum.ncols());
+        let cost = states + rest - 1;
+        for (index, (tie, offset)) in self.ties.iter().zip(start).enumerate() {
+            gram[(index, index)] += tie * tie;
+            gram[(cost, index)] += tie * tie * offset;
+            gram[(cost, cost)] += tie * tie * offset * offset;
+        }
+        *sum += gram.submatrix(states, states, rest, rest);
+        let block = gram.submatrix(0, 0, states, states);
+        let Some(factor) = Cholesky::with_diagonal(block, |i| 1e-13 * block[(i, i)]).filter(|_| states > 0) else {
+            return Matrix::zeros(states, rest);
+        };
+        let whitened = factor.whiten(gram.submatrix(states, 0, rest, states));
+        // The cost stays the present one, against which a trial is judged.
+        let present = sum[(rest - 1, rest - 1)];
+        *sum -= math::product(whitened.as_ref(), whitened.transpose());
+        sum[(rest - 1, rest - 1)] = present;
+        math::product(factor.whiten(Matrix::identity(states, states).as_ref()).as_ref(), whitened.transpose())
+    }
+}
+
+impl Problem for Shooting<'_> {
+    fn cost(&mut self, parameters: &[f64]) -> Result<f64> {
+        if !self.set_parameters(parameters) {
+            return Ok(f64::INFINITY);
+        }
+        let mut step: Vec<f64> = parameters.iter().zip(&self.anchor.0).map(|(new, old)| new - old).collect();
+        step.push(self.boldness);
+        self.boldness /= 2.0;
+        let mut cost = 0.0;
+        for ((trial, start), response) in self.trial_starts.iter_mut().zip(&self.starts).zip(&self.anchor.1) {
+            for (index, tie) in self.ties.iter().enumerate() {
+                trial[index] = start[index] - response.row(index).iter().zip(&step).map(|(a, b)| a * b).sum::<f64>();
+                cost += tie * tie * trial[index] * trial[index];
+            }
+        }
+        Ok(cost
+            + self
+                .simulate(false)?
+                .iter()
+                .flat_map(|run| &run.errors)
+                .map(|errors| math::dot(errors, errors))
+                .sum::<f64>())
+    }
+
+    fn linearize(&mut self, parameters: &[f64]) -> Result<Linearization> {
+        self.set_parameters(parameters);
+        self.starts.clone_from(&self.trial_starts);
+        let (runs, size) = (self.simulate(true)?, parameters.len() + 1);
+        let share = runs.len().div_ceil(SHARES);
+        let reduce = |(runs, starts): (&[Run], &[Vec<f64>])| {
+            let (mut sum, mut responses) = (Matrix::zeros(size, size), Vec::new());
+            let grams = self.sensitivity.grams(&self.model, runs, &self.weights, parameters.len());
+            for (gram, start) in grams.zip(starts) {
+                responses.push(self.eliminate(gram?, start, &mut sum));
+            }
+            Ok((sum, responses))
+        };
+        let parts: Vec<_> =
+            runs.par_chunks(share).zip(self.starts.par_chunks(share)).map(reduce).collect::<Result<_>>()?;
+        let (mut sum, mut responses) = (Matrix::zeros(size, size), Vec::new());
+        for (part, own) in parts {
+            sum += part;
+            responses.extend(own);
+        }
+        (self.anchor, self.boldness) = ((parameters.to_vec(), responses), 1.0);
+        Ok(Linearization::from_gram(sum.as_ref()))
+    }
+}

@@ -1,0 +1,111 @@
+//! Solves a structure's targets for their newest samples, so that predictions can be fed back or sent to a plant.
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::slots_read;
+use super::{Source, Stage};
+use crate::script::{Binary, Builder, Op, Reg, Tape, Unary};
+
+/// The way back from predicted targets to samples of columns.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Restore {
+    /// Where each output of the tape goes: one for each target.
+    pub writes: Vec<Write>,
+    /// Its input slots are the layout's sources and then the predictions.
+    pub tape: Tape,
+}
+
+/// A sample that a step produces.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    /// Its column.
+    pub column: String,
+    /// How many rows later than now it lies.
+    pub shift: i32,
+    /// Whether it is an angle, whose errors are measured on the circle.
+    pub angle: bool,
+}
+
+/// How a register depends on one input slot.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Dependence {
+    Constant,
+    Affine,
+    /// Affine up to whole turns.
+    Circular,
+    Other,
+}
+
+impl Restore {
+    /// For a target T that is affine in its newest sample z, the prediction p gives z = (p − T(0)) / T′.
+    pub(super) fn solve(sources: &[Source], features: &Stage, targets: &Stage) -> Option<Self> {
+        let mut tape = Builder::default();
+        let inputs: Vec<Reg> = (0..sources.len() + targets.names.len()).map(|slot| tape.input(slot)).collect();
+        let known: Vec<usize> = slots_read(&features.tape).collect();
+        let (mut writes, mut results) = (Vec::<Write>::new(), Vec::new());
+        for (index, &prediction) in inputs[sources.len()..].iter().enumerate() {
+            let target = single_output(&targets.tape, index, sources.len());
+            let is_news = |&slot: &usize| {
+                let same_column = known.iter().map(|&k| &sources[k]).filter(|k| k.column == sources[slot].column);
+                sources[slot].is_tap() && same_column.map(Source::last).all(|last| last < sources[slot].first)
+            };
+            let slot = slots_read(&target).filter(is_news).max_by_key(|&slot| sources[slot].first)?;
+            let (dependence, Source { column, first, .. }) = (dependence(&target, slot), &sources[slot]);
+            if dependence == Dependence::Other || writes.iter().any(|write| write.column == *column) {
+                return None;
+            }
+            let angle = dependence == Dependence::Circular;
+            writes.push(Write { column: column.clone(), shift: *first, angle });
+            if targets.picked(index).is_some() {
+                results.push(prediction);
+                continue;
+            }
+            let mut at_zero = inputs.clone();
+            at_zero[slot] = tape.constant(0.0);
+            let offset = tape.inline(&target, &at_zero)[0];
+            let slope = tape.inline(&target.derivative(slot).ok()?, &at_zero)[0];
+            let mut sample = tape.binary(Binary::Sub, prediction, offset);
+            match tape.as_constant(slope) {
+                Some(0.0) => return None,
+                Some(1.0) => {}
+                _ => sample = tape.binary(Binary::Div, sample, slope),
+            }
+            results.push(if angle { tape.unary(Unary::Wrap, sample) } else { sample });
+        }
+        let tape = tape.finish(&results);
+        let is_written_later =
+            |source: &Source| writes.iter().any(|write| write.column == source.column && source.last() >= write.shift);
+        let causal = !slots_read(&tape).filter_map(|slot| sources.get(slot)).any(is_written_later);
+        causal.then_some(Self { writes, tape })
+    }
+}
+
+fn single_output(tape: &Tape, output: usize, slots: usize) -> Tape {
+    let mut builder = Builder::default();
+    let inputs: Vec<Reg> = (0..slots).map(|slot| builder.input(slot)).collect();
+    let outputs = builder.inline(tape, &inputs);
+    builder.finish(&outputs[output..=output])
+}
+
+fn dependence(tape: &Tape, slot: usize) -> Dependence {
+    use Dependence::{Affine, Circular, Constant, Other};
+    let mut found: Vec<Dependence> = Vec::with_capacity(tape.ops().len());
+    for op in tape.ops() {
+        let of = |reg: Reg| found[reg.0 as usize];
+        let mut most = Constant;
+        op.map(|reg| {
+            most = most.max(of(reg));
+            reg
+        });
+        found.push(match *op {
+            Op::Input(input) if input as usize == slot => Affine,
+            _ if most == Constant => Constant,
+            Op::Unary(Unary::Wrap, _) => most.max(Circular),
+            Op::Unary(Unary::Neg, _) | Op::Binary(Binary::Add | Binary::Sub, ..) => most,
+            Op::Binary(Binary::Mul, a, b) if of(a).min(of(b)) == Constant => most,
+            Op::Binary(Binary::Div, _, b) if of(b) == Constant => most,
+            _ => Other,
+        });
+    }
+    found[tape.outputs()[0].0 as usize]
+}
