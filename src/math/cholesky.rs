@@ -42,8 +42,7 @@ impl Cholesky {
         scale(&mut lower, -1.0);
         let add_earlier = |lower: &mut [f64], from: usize, first: usize, outputs: usize| {
             let (earlier, out) = lower[from * height..].split_at_mut((first - from) * height);
-            let values = earlier.get(first..).unwrap_or_default();
-            let weights = Weights { values, inputs: first - from, outputs, stride: height, by_input: true };
+            let weights = Weights::by_input(earlier, height, first - from, first..first + outputs);
             combine(out, earlier, height, first / f64::LINE * f64::LINE..height, weights, Start::Keep);
         };
         for block in chunks(0..size, BLOCK) {
@@ -121,7 +120,17 @@ impl Cholesky {
 
     /// The diagonal of A⁻¹.
     pub fn inverse_diagonal(&self) -> Vec<f64> {
-        self.quadratic_forms(Matrix::identity(self.size, self.size).as_ref())
+        const ROWS: usize = 24;
+        let (mut diagonal, mut panel) = (vec![0.0; self.size + ROWS], Aligned::zeros(ROWS * self.size));
+        // These rows of the identity are zero before their first column, and stay so.
+        for rows in chunks(0..self.size, ROWS) {
+            let panel = &mut panel[rows.start * ROWS..];
+            panel.fill(0.0);
+            (0..rows.len()).for_each(|row| panel[row * ROWS + row] = 1.0);
+            self.panel_forms(panel, &mut diagonal[rows.start..][..ROWS]);
+        }
+        diagonal.truncate(self.size);
+        diagonal
     }
 
     /// A⁻¹.
@@ -145,21 +154,21 @@ impl Cholesky {
         );
     }
 
-    /// Forward substitution on all rows at once: the recurrence of the factorisation itself.
+    /// Forward substitution on all rows at once: the recurrence of the factorisation itself. A panel with fewer
+    /// columns than L holds the last ones.
     fn whiten_panel(&self, panel: &mut [f64], rows: usize) {
-        let stride = height(self.size);
+        let (stride, skipped) = (height(self.size), self.size - panel.len() / rows);
         let add_earlier = |panel: &mut [f64], from: usize, first: usize, outputs: usize| {
-            let (earlier, out) = panel[from * rows..].split_at_mut((first - from) * rows);
-            let values = &self.lower[from * stride + first..];
-            let weights = Weights { values, inputs: first - from, outputs, stride, by_input: true };
+            let (earlier, out) = panel[(from - skipped) * rows..].split_at_mut((first - from) * rows);
+            let weights = Weights::by_input(&self.lower[from * stride..], stride, first - from, first..first + outputs);
             combine(out, earlier, rows, 0..rows, weights, Start::Keep);
         };
         scale(panel, -1.0);
-        for block in chunks(0..self.size, BLOCK / 2) {
-            add_earlier(panel, 0, block.start, block.len());
+        for block in chunks(skipped..self.size, BLOCK / 2) {
+            add_earlier(panel, skipped, block.start, block.len());
             for j in block.clone() {
                 add_earlier(panel, block.start, j, 1);
-                scale(&mut panel[j * rows..][..rows], -1.0 / self.column(j)[0]);
+                scale(&mut panel[(j - skipped) * rows..][..rows], -1.0 / self.column(j)[0]);
             }
         }
     }

@@ -169,7 +169,7 @@ impl LeastSquares {
 /// mirror's normal is v = [α − β; b], and a column c becomes c + v·(v·c) / (β·(α − β)).
 fn reflect(row: &mut [f64], panel: &mut [f64], height: usize, factors: &mut [f64]) {
     factors.fill(0.0);
-    dots(factors, &panel[..height], panel, height, row.len(), Part::All);
+    dots(factors, panel, panel, height, [1, row.len()], Part::All);
     // What is left of a dependent column shrinks with every reflection, until its square would underflow.
     if factors[0] < 1e-280 {
         return;
@@ -182,7 +182,7 @@ fn reflect(row: &mut [f64], panel: &mut [f64], height: usize, factors: &mut [f64
         *entry += head * *factor;
     }
     let (normal, rest) = panel.split_at_mut(height);
-    let weights = Weights { values: &factors[1..], inputs: 1, outputs: row.len() - 1, stride: 0, by_input: true };
+    let weights = Weights::by_input(factors, row.len(), 1, 1..row.len());
     combine(rest, normal, height, 0..height, weights, Start::Keep);
 }
 

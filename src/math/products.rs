@@ -5,7 +5,9 @@ use std::ops::Range;
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::kernel::{Aligned, CHUNK, Part, Start, Weights, add_lanes, chunks, combine, dots, pack, shares, unpack};
+use super::kernel::{
+    Aligned, CHUNK, Part, Start, Weights, add_lanes, chunk_height, chunks, combine, dots, pack, shares, unpack,
+};
 use super::simd::{Real, vectorized};
 use super::{Matrix, View};
 
@@ -49,7 +51,7 @@ pub fn product(a: View, b: View) -> Matrix {
     assert_eq!(a.ncols(), b.nrows());
     let (inputs, outputs) = b.shape();
     let values = super::matrix::entries(b);
-    let weights = Weights { values: &values, inputs, outputs, stride: inputs, by_input: false };
+    let weights = Weights::by_output(&values, inputs, outputs);
     let panel = |height| Aligned::zeros(height * inputs);
     map_rows(a, outputs, panel, |panel, rows, height, out| {
         pack(rows, height, panel);
@@ -80,14 +82,13 @@ pub(crate) fn map_rows<Workspace>(
 /// Aᵀ·B, for A and B with the same, perhaps very many, rows.
 pub fn cross(a: View, b: View) -> Matrix {
     assert_eq!(a.nrows(), b.nrows());
-    let sums = sum_over_rows(a.nrows(), a.ncols() * b.ncols(), |share, sums| {
-        let mut panel = Aligned::zeros(CHUNK * (a.ncols() + b.ncols()));
-        for chunk in chunks(share, CHUNK) {
+    let sums = sum_over_rows(a.nrows(), a.ncols() * b.ncols(), a.ncols() + b.ncols(), |share, sums, panel| {
+        for chunk in chunks(share.clone(), chunk_height(share.len())) {
             let height = chunk.len().next_multiple_of(f64::LINE);
             let (left, right) = panel[..height * (a.ncols() + b.ncols())].split_at_mut(height * a.ncols());
             pack(a.subrows(chunk.start, chunk.len()), height, left);
             pack(b.subrows(chunk.start, chunk.len()), height, right);
-            dots(sums, right, left, height, a.ncols(), Part::All);
+            dots(sums, right, left, height, [b.ncols(), a.ncols()], Part::All);
         }
     });
     View::from_column_major_slice(&sums, a.ncols(), b.ncols()).to_owned()
@@ -100,16 +101,15 @@ pub fn gram(a: View) -> Matrix {
 
 /// Aᵀ·A for an A that is never stored. `fill` writes every entry of the given rows of A; threads call it side by side.
 pub fn gram_in_chunks(rows: usize, columns: usize, fill: impl Fn(Range<usize>, MatMut<f64>) + Sync) -> Matrix {
-    let sums = sum_over_rows(rows, columns * columns, |share, sums| {
-        let mut panel = Aligned::zeros(CHUNK.min(share.len().next_multiple_of(f64::LINE)) * columns);
-        for chunk in chunks(share, CHUNK) {
+    let sums = sum_over_rows(rows, columns * columns, columns, |share, sums, panel| {
+        for chunk in chunks(share.clone(), chunk_height(share.len())) {
             let height = chunk.len().next_multiple_of(f64::LINE);
             let panel = &mut panel[..height * columns];
             let whole = MatMut::from_column_major_slice_mut(panel, height, columns);
             let (top, mut padding) = whole.split_at_row_mut(chunk.len());
             padding.fill(0.0);
             fill(chunk, top);
-            dots(sums, panel, panel, height, columns, Part::Triangle);
+            dots(sums, panel, panel, height, [columns; 2], Part::Triangle);
         }
     });
     symmetric(&sums, columns)
@@ -120,17 +120,23 @@ pub(crate) fn symmetric(sums: &[f64], size: usize) -> Matrix {
     Matrix::from_fn(size, size, |i, j| sums[i.min(j) * size + i.max(j)])
 }
 
-/// `count` sums over all rows. Threads `add` their shares of the rows into zeros, and the shares are added in order.
-pub(crate) fn sum_over_rows(rows: usize, count: usize, add: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Vec<f64> {
-    let sum_share = |share| {
-        let mut sums = vec![0.0; count];
-        add(share, &mut sums);
-        sums
-    };
-    let parts: Vec<Vec<f64>> = shares(rows, count).into_par_iter().map(sum_share).collect();
-    let total = parts.into_iter().reduce(|mut total, part| {
-        add_scaled(&mut total, 1.0, &part);
-        total
+/// `count` sums over all rows. Threads `add` their shares of the rows into zeros, each with a panel of `columns` to work
+/// in, and the shares are then added in order.
+pub(crate) fn sum_over_rows(
+    rows: usize,
+    count: usize,
+    columns: usize,
+    add: impl Fn(Range<usize>, &mut [f64], &mut [f64]) + Sync,
+) -> Vec<f64> {
+    let panel = columns * if rows < CHUNK { chunk_height(rows) } else { CHUNK };
+    let (shares, each) = (shares(rows, count + panel), (count + panel + 1).next_multiple_of(f64::LINE));
+    // One block, which the allocator keeps for the next call. Many small ones go back to the system each time.
+    let mut memory = Aligned::zeros(each * shares.len());
+    memory.par_chunks_mut(each).zip(shares).for_each(|(memory, share)| {
+        let (panel, sums) = memory.split_at_mut(panel);
+        add(share, &mut sums[..count], panel);
     });
-    total.unwrap_or_default()
+    let mut total = vec![0.0; count];
+    memory.chunks(each).for_each(|memory| add_scaled(&mut total, 1.0, &memory[panel..][..count]));
+    total
 }

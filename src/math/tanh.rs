@@ -27,7 +27,7 @@ pub fn tanh(x: f64) -> f64 {
 pub(crate) fn tanh_single(x: f32) -> f32 {
     let x = x.clamp(-6.6, 6.6);
     let square = x * x;
-    let above = square.mul_add(4.154_251e-6, 2.323_190_4e-3).mul_add(square, 0.123_533_5).mul_add(square, 0.999_997_2);
-    let below = square.mul_add(1.474_303e-4, 2.128_593_4e-2).mul_add(square, 0.456_856_94).mul_add(square, 1.0);
+    let above = square.mul_add(0.02817773, 15.75789).mul_add(square, 837.9112).mul_add(square, 6782.847);
+    let below = (square + 144.3796).mul_add(square, 3098.799).mul_add(square, 6782.866);
     x * above / below
 }

@@ -6,6 +6,7 @@ use candle_core::{CpuStorage, InplaceOp1, Layout};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::batches::{Batch, Samples};
 use super::pass::multiply;
 use super::{Architecture, Pass};
 use crate::caps::Cap;
@@ -75,9 +76,7 @@ impl Descent {
 pub(super) struct Run<'a> {
     settings: Descent,
     architecture: &'a Architecture,
-    /// Each sample's inputs and then its targets, so that a random row is one cache line.
-    samples: Vec<f32>,
-    rows: u64,
+    samples: Samples,
     /// Factors of 0 and 1 / (1 − rate) in random order, if units are dropped.
     masks: Vec<f32>,
     stream: Stream,
@@ -91,7 +90,7 @@ const MASKS: usize = 1 << 14;
 struct Worker {
     rows: usize,
     pass: Pass<f32>,
-    draws: Vec<u8>,
+    batch: Batch,
     gradient: Aligned<f32>,
     random: Random,
 }
@@ -118,11 +117,6 @@ impl<'a> Run<'a> {
         dropout: f64,
         stream: Stream,
     ) -> Self {
-        let width = x.ncols() + y.ncols();
-        let mut samples = vec![0.0; x.nrows() * width];
-        for (index, column) in x.col_iter().chain(y.col_iter()).enumerate() {
-            samples[index..].iter_mut().step_by(width).zip(column.iter()).for_each(|(to, &from)| *to = from as f32);
-        }
         let (mut masks, mut random) = (Vec::new(), stream.child("masks").random());
         if dropout > 0.0 {
             masks = vec![(1.0 / (1.0 - dropout)) as f32; MASKS];
@@ -130,7 +124,7 @@ impl<'a> Run<'a> {
             (1..MASKS).for_each(|index| masks.swap(index, random.below(index + 1)));
             masks.extend_from_within(..256);
         }
-        Self { settings, architecture, samples, rows: x.nrows() as u64, masks, stream }
+        Self { settings, architecture, samples: Samples::new(x, y), masks, stream }
     }
 
     fn train(&self, stored: &mut [f32], stream: Stream) {
@@ -157,8 +151,9 @@ impl<'a> Run<'a> {
                 }
                 Rule::Adam => {
                     (first_bias, second_bias) = ((0.9 * first_bias).max(1e-30), (0.999 * second_bias).max(1e-30));
-                    let unbiased = rate * (1.0 - second_bias).sqrt() / (1.0 - first_bias);
-                    adam(&mut parameters, gradient, &mut first, &mut second, keep, unbiased as f32);
+                    let root = (1.0 - second_bias).sqrt();
+                    let (rate, epsilon) = ((rate * root / (1.0 - first_bias)) as f32, (1e-8 * root) as f32);
+                    adam(&mut parameters, gradient, [&mut first, &mut second], keep, rate, epsilon);
                 }
             }
         }
@@ -176,7 +171,7 @@ impl<'a> Run<'a> {
             Worker {
                 rows: share.len(),
                 pass: Pass::new(self.architecture, height),
-                draws: vec![0; 4 * height],
+                batch: self.samples.batch(height),
                 gradient: Aligned::zeros(parameters.next_multiple_of(f32::LINE)),
                 random: stream.index(index as u64).random(),
             }
@@ -185,28 +180,19 @@ impl<'a> Run<'a> {
     }
 
     fn add_gradient(&self, worker: &mut Worker, parameters: &[f32]) {
-        let Worker { rows, pass, draws, gradient, random } = worker;
+        let Worker { rows, pass, batch, gradient, random } = worker;
         let Architecture { inputs, outputs, .. } = *self.architecture;
         let (height, weight) = (pass.height(), 2.0 / (self.settings.batch * outputs) as f32);
-        let mut picks = [0; 240];
         for chunk in chunks(0..*rows, height) {
-            let picks = &mut picks[..chunk.len()];
-            random.fill(&mut draws[..4 * picks.len()]);
-            for (pick, &draw) in picks.iter_mut().zip(draws.as_chunks().0) {
-                *pick = ((u64::from(u32::from_le_bytes(draw)) * self.rows) >> 32) as usize * (inputs + outputs);
-            }
-            for input in 0..inputs {
-                let (column, samples) = (&mut pass.inputs_mut()[input * height..], &self.samples[input..]);
-                column.iter_mut().zip(&*picks).for_each(|(entry, &pick)| *entry = samples[pick]);
-            }
+            let (x, y) = self.samples.draw(batch, random).split_at(inputs * height);
+            pass.inputs_mut().copy_from_slice(x);
             pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, height, random));
             let (predictions, seeds) = pass.outputs_and_seeds();
-            for output in 0..outputs {
-                let (seeds, targets) = (&mut seeds[output * height..][..height], &self.samples[inputs + output..]);
-                for ((seed, prediction), &pick) in seeds.iter_mut().zip(&predictions[output * height..]).zip(&*picks) {
-                    *seed = weight * (prediction - targets[pick]);
-                }
-                seeds[picks.len()..].fill(0.0);
+            for ((seed, prediction), target) in seeds.iter_mut().zip(predictions).zip(y) {
+                *seed = weight * (prediction - target);
+            }
+            if chunk.len() < height {
+                seeds.chunks_exact_mut(height).for_each(|seeds| seeds[chunk.len()..].fill(0.0));
             }
             pass.backward(parameters);
             pass.add_gradient(gradient);
@@ -244,7 +230,14 @@ fn sgd(parameters: &mut [f32], gradient: &mut [f32], velocity: &mut [f32], momen
 }
 
 /// Takes a step, and clears the gradient.
-fn adam(parameters: &mut [f32], gradient: &mut [f32], first: &mut [f32], second: &mut [f32], keep: f32, rate: f32) {
+fn adam(
+    parameters: &mut [f32],
+    gradient: &mut [f32],
+    [first, second]: [&mut [f32]; 2],
+    keep: f32,
+    rate: f32,
+    epsilon: f32,
+) {
     vectorized(
         #[inline(always)]
         move || {
@@ -252,7 +245,7 @@ fn adam(parameters: &mut [f32], gradient: &mut [f32], first: &mut [f32], second:
                 let slope = std::mem::take(slope);
                 *first = flush(first.mul_add(0.9, 0.1 * slope));
                 *second = second.mul_add(0.999, slope.mul_add(0.001 * slope, 1e-30));
-                *parameter = (*first / (second.sqrt() + 1e-8)).mul_add(-rate, *parameter * keep);
+                *parameter = (*first / (second.sqrt() + epsilon)).mul_add(-rate, *parameter * keep);
             }
         },
     );

@@ -94,17 +94,11 @@ impl Single {
                 } else {
                     inputs.copy_from_slice(sums);
                 }
-                inputs[layer.inputs] = 1.0;
-                let (height, count) = (whole_vectors(layer.outputs), layer.stride());
-                let weights = Weights { values: inputs, inputs: count, outputs: 1, stride: count, by_input: false };
-                combine(
-                    sums,
-                    columns,
-                    height,
-                    0..height,
-                    weights,
-                    if layer.biased { Start::Zero } else { Start::Keep },
-                );
+                let height = whole_vectors(layer.outputs);
+                if layer.biased {
+                    sums[..height].copy_from_slice(&columns[layer.inputs * height..]);
+                }
+                combine(sums, columns, height, 0..height, Weights::by_output(inputs, layer.inputs, 1), Start::Keep);
                 if index < *last {
                     activation.apply(&mut sums[..height], None);
                 }

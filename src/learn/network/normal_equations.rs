@@ -2,8 +2,7 @@
 
 use super::{Architecture, Pass};
 use crate::Result;
-use crate::math::kernel::{Aligned, CHUNK, Part, chunks, dots, pack};
-use crate::math::simd::Real;
+use crate::math::kernel::{Part, chunk_height, chunks, dots, pack};
 use crate::math::{Linearization, Problem, View, dot, sum_over_rows, symmetric};
 
 /// The normal equations in the parameters from the `first` on, which begins a layer. J is never stored whole.
@@ -15,9 +14,9 @@ pub(crate) fn normal_equations(
     y: View,
 ) -> Linearization {
     let columns = parameters.len() - first + 1;
-    let sums = sum_over_rows(x.nrows(), columns * columns, |share, sums| {
-        let height = CHUNK.min(share.len().max(1).next_multiple_of(f64::LINE));
-        let (mut pass, mut panel) = (Pass::new(architecture, height), Aligned::zeros(height * columns));
+    let sums = sum_over_rows(x.nrows(), columns * columns, columns, |share, sums, panel| {
+        let height = chunk_height(share.len());
+        let mut pass = Pass::new(architecture, height);
         for chunk in chunks(share, height) {
             pass.load(x.subrows(chunk.start, chunk.len()));
             pass.forward(parameters, |_, _| ());
@@ -28,7 +27,7 @@ pub(crate) fn normal_equations(
                 residuals.iter_mut().zip(predictions).for_each(|(target, prediction)| *target = prediction - *target);
                 pass.differentiate(parameters, output, chunk.len());
                 pass.jacobian(first, jacobian);
-                dots(sums, &panel, &panel, height, columns, Part::Triangle);
+                dots(sums, panel, panel, height, [columns; 2], Part::Triangle);
             }
         }
     });

@@ -94,9 +94,8 @@ impl<T: Real> Pass<T> {
     fn weigh(&mut self, parameters: &[T], index: usize) -> &mut [T] {
         let Link { layer, from, to } = self.links[index];
         let (before, after) = self.values.split_at_mut(to);
-        let (values, stride) = (&parameters[layer.range()], layer.stride());
-        let weights = Weights { values, inputs: stride, outputs: layer.outputs, stride, by_input: false };
-        let start = if layer.biased { Start::Zero } else { Start::Keep };
+        let weights = Weights::by_output(&parameters[layer.offset..], layer.stride(), layer.outputs);
+        let start = if layer.biased { Start::Bias } else { Start::Keep };
         combine(after, &before[from..], self.height, 0..self.height, weights, start);
         &mut after[..layer.outputs * self.height]
     }
@@ -121,16 +120,15 @@ impl<T: Real> Pass<T> {
     fn carry_back(&mut self, parameters: &[T], index: usize, start: Start) {
         let Link { layer, from, to } = self.links[index];
         let (before, after) = self.deltas.split_at_mut(to);
-        let (values, stride) = (&parameters[layer.range()], layer.stride());
-        let weights = Weights { values, inputs: layer.outputs, outputs: layer.inputs, stride, by_input: true };
+        let weights = Weights::by_input(&parameters[layer.offset..], layer.stride(), layer.outputs, 0..layer.inputs);
         combine(&mut before[from..], after, self.height, 0..self.height, weights, start);
     }
 
     /// After `backward`: adds the derivatives by the parameters, summed over the rows.
     pub fn add_gradient(&self, gradient: &mut [T]) {
         for &Link { layer, from, to } in &self.links {
-            let deltas = &self.deltas[to..][..layer.outputs * self.height];
-            dots(&mut gradient[layer.range()], deltas, &self.values[from..], self.height, layer.stride(), Part::All);
+            let (out, counts) = (&mut gradient[layer.offset..], [layer.outputs, layer.stride()]);
+            dots(out, &self.deltas[to..], &self.values[from..], self.height, counts, Part::All);
         }
     }
 

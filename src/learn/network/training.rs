@@ -17,6 +17,8 @@ const SECOND_ORDER: Cap = Cap {
     most: 4000,
     remedy: "its matrix grows with their square; use narrower layers, or `training: adam()`",
 };
+const TABLE: Cap =
+    Cap { what: "numbers to train a network on", most: 200_000_000, remedy: "`resample` or `slice` the log" };
 const ITERATIONS: Cap = Cap { what: "Levenberg–Marquardt iterations", most: 1_000_000, remedy: "take fewer" };
 
 /// The most parameters for which Levenberg–Marquardt is the default. Beyond, Adam is faster to the same error.
@@ -115,6 +117,7 @@ impl Mlp {
         assert_eq!(x.nrows(), y.nrows());
         let architecture = self.architecture(x.ncols(), y.ncols())?;
         PARAMETERS.check(architecture.parameters() as f64 * plan.members as f64)?;
+        TABLE.check((x.nrows() * (x.ncols() + y.ncols())) as f64)?;
         if x.nrows() == 0 || !x.is_all_finite() || !y.is_all_finite() {
             return Err(Error::failed("a network needs at least one row to train on, of finite numbers"));
         }
@@ -216,7 +219,7 @@ impl SecondOrder {
             (0..y.ncols()).for_each(|output| groups[architecture.output_layer().bias(output)] = 1);
         }
         let residuals = (rows * y.ncols()) as f64;
-        let (ridge, pace) = self.ridge.map_or((1e-8, 2.0), |ridge| (ridge, 1.0));
+        let (ridge, pace) = self.ridge.map_or((1e-6, 3.0), |ridge| (ridge, 1.0));
         let prior = Prior { groups, ridges: vec![ridge * residuals; 2], residuals, pace };
 
         let method = Marquardt { iterations: self.iterations, tolerance: 1e-7, damping: 1e-3, scaled: false };

@@ -10,16 +10,27 @@ use pulp::{Simd, WithSimd};
 
 use crate::math::simd::{Real, dispatch};
 
-/// The factors w(k, j) of a combination.
+/// The factors w(k, j) of a combination, in whole runs of `stride` values.
 #[derive(Clone, Copy)]
 pub(crate) struct Weights<'a, T> {
-    pub values: &'a [T],
-    pub inputs: usize,
-    pub outputs: usize,
-    /// The distance between runs of `values`.
-    pub stride: usize,
-    /// Whether w(k, j) is at k·stride + j, and not at j·stride + k.
-    pub by_input: bool,
+    values: &'a [T],
+    stride: usize,
+    inputs: usize,
+    outputs: usize,
+    /// If there is a run for each input, the place of the first output in it. Otherwise each output has a run.
+    first: Option<usize>,
+}
+
+impl<'a, T> Weights<'a, T> {
+    /// w(k, j) is at j·inputs + k.
+    pub fn by_output(values: &'a [T], inputs: usize, outputs: usize) -> Self {
+        Self { values, stride: inputs, inputs, outputs, first: None }
+    }
+
+    /// w(k, j) is at k·stride + outputs.start + j.
+    pub fn by_input(values: &'a [T], stride: usize, inputs: usize, outputs: Range<usize>) -> Self {
+        Self { values, stride, inputs, outputs: outputs.len(), first: Some(outputs.start) }
+    }
 }
 
 /// What a chain begins with.
@@ -28,10 +39,12 @@ pub(crate) enum Start {
     Zero,
     /// What the output holds already.
     Keep,
+    /// The last weight of each output's run, whose input is taken to be 1.
+    Bias,
 }
 
 /// Combines `rows` of columns that are `height` long. Both are in whole hardware vectors.
-#[inline(never)]
+#[inline]
 pub(crate) fn combine<T: Real>(
     out: &mut [T],
     input: &[T],
@@ -40,7 +53,7 @@ pub(crate) fn combine<T: Real>(
     weights: Weights<T>,
     start: Start,
 ) {
-    dispatch(Combine { out, input, height, rows, weights, start });
+    dispatch(&mut Combine { out, input, height, rows, weights, start });
 }
 
 struct Combine<'a, T> {
@@ -63,16 +76,16 @@ struct Tiles<'a, S: Simd, T: Real> {
     start: Start,
 }
 
-impl<T: Real> WithSimd for Combine<'_, T> {
+impl<T: Real> WithSimd for &mut Combine<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { out, input, height, rows, weights, start } = self;
+        let Combine { ref mut out, input, height, ref rows, weights, start } = *self;
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
         let (height, rows) = (height / lanes, rows.start / lanes..rows.end / lanes);
         let tiles = Tiles { simd, out: cast_slice_mut(out), input: cast_slice(input), height, rows, weights, start };
-        if weights.by_input { tiles.all::<true>() } else { tiles.all::<false>() }
+        if weights.first.is_some() { tiles.all::<true>() } else { tiles.all::<false>() }
     }
 }
 
@@ -91,49 +104,93 @@ impl<S: Simd, T: Real> Tiles<'_, S, T> {
         }
     }
 
+    /// Fewer outputs take taller tiles, so that enough chains are in flight to hide the latency of each.
     #[inline(always)]
     fn columns<const WIDE: usize, const BY_INPUT: bool>(&mut self, output: usize) -> usize {
-        let mut row = self.rows.start;
-        if const { S::REGISTER_COUNT >= 32 } {
-            while row + 4 <= self.rows.end {
-                row += self.tile::<4, WIDE, BY_INPUT>(row, output);
+        let Self { simd, input, height, weights, start, .. } = *self;
+        let mut strip = Strip::<S, T, WIDE> {
+            simd,
+            input,
+            height,
+            weights,
+            start,
+            place: weights.first.unwrap_or(0) + output,
+            runs: [&[]; WIDE],
+            out: std::array::from_fn(|_| Default::default()),
+        };
+        for j in 0..WIDE {
+            (strip.out[j], self.out) = std::mem::take(&mut self.out).split_at_mut(height);
+            if !BY_INPUT {
+                strip.runs[j] = &weights.values[(output + j) * weights.stride..][..weights.inputs];
             }
         }
-        while row + 2 <= self.rows.end {
-            row += self.tile::<2, WIDE, BY_INPUT>(row, output);
+        let (mut row, end) = (self.rows.start, self.rows.end.min(height));
+        if const { S::REGISTER_COUNT >= 32 || WIDE <= 2 } {
+            while end.saturating_sub(row) >= 4 {
+                row += strip.tile::<4, BY_INPUT>(row);
+            }
         }
-        if row < self.rows.end {
-            self.tile::<1, WIDE, BY_INPUT>(row, output);
+        while end.saturating_sub(row) >= 2 {
+            row += strip.tile::<2, BY_INPUT>(row);
+        }
+        if row < end {
+            strip.tile::<1, BY_INPUT>(row);
         }
         WIDE
     }
+}
 
-    /// `TALL` vectors of `WIDE` outputs, held in registers.
+/// `WIDE` output columns. Every slice has a length that the compiler can see, so few bounds checks stay in the loops.
+struct Strip<'a, S: Simd, T: Real, const WIDE: usize> {
+    simd: S,
+    input: &'a [T::Vector<S>],
+    height: usize,
+    weights: Weights<'a, T>,
+    start: Start,
+    /// Where its weights begin in each input's run.
+    place: usize,
+    /// Or each output's own run.
+    runs: [&'a [T]; WIDE],
+    out: [&'a mut [T::Vector<S>]; WIDE],
+}
+
+impl<S: Simd, T: Real, const WIDE: usize> Strip<'_, S, T, WIDE> {
+    /// `TALL` vectors of each output, held in registers.
     #[inline(always)]
-    fn tile<const TALL: usize, const WIDE: usize, const BY_INPUT: bool>(&mut self, row: usize, output: usize) -> usize {
-        let Weights { values, inputs, stride, .. } = self.weights;
+    fn tile<const TALL: usize, const BY_INPUT: bool>(&mut self, row: usize) -> usize {
+        let Weights { mut values, mut inputs, stride, .. } = self.weights;
+        let rows = row..row + TALL;
+        assert!(rows.start < rows.end && rows.end <= self.height);
         let mut sums = [[T::Vector::<S>::zeroed(); TALL]; WIDE];
-        let mut runs = [&values[..0]; WIDE];
-        for j in 0..WIDE {
-            if self.start == Start::Keep {
-                sums[j].copy_from_slice(&self.out[(output + j) * self.height + row..][..TALL]);
-            }
-            if !BY_INPUT {
-                runs[j] = &values[(output + j) * stride..][..inputs];
+        if self.start == Start::Keep {
+            for (sum, out) in sums.iter_mut().zip(&self.out) {
+                sum.copy_from_slice(&out[rows.clone()]);
             }
         }
+        if !BY_INPUT && self.start == Start::Bias {
+            inputs -= 1;
+            for (sum, run) in sums.iter_mut().zip(self.runs) {
+                *sum = [run[inputs].splat(self.simd); TALL];
+            }
+        }
+        let (mut input, mut run) = (self.input, values);
         for k in 0..inputs {
-            let column = &self.input[k * self.height + row..][..TALL];
-            let run = if BY_INPUT { &values[k * stride + output..][..WIDE] } else { &[] };
+            let column;
+            (column, input) = input.split_at(self.height);
+            let column = &column[rows.clone()];
+            if BY_INPUT {
+                (run, values) = values.split_at(stride);
+                run = &run[self.place..][..WIDE];
+            }
             for j in 0..WIDE {
-                let weight = if BY_INPUT { run[j] } else { runs[j][k] }.splat(self.simd);
+                let weight = if BY_INPUT { run[j] } else { self.runs[j][k] }.splat(self.simd);
                 for i in 0..TALL {
                     sums[j][i] = T::fused_vectors(self.simd, column[i], weight, sums[j][i]);
                 }
             }
         }
-        for (j, sum) in sums.iter().enumerate() {
-            self.out[(output + j) * self.height + row..][..TALL].copy_from_slice(sum);
+        for (sum, out) in sums.iter().zip(&mut self.out) {
+            out[rows.clone()].copy_from_slice(sum);
         }
         TALL
     }

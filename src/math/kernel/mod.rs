@@ -58,13 +58,17 @@ pub(crate) fn chunks(rows: Range<usize>, size: usize) -> impl Iterator<Item = Ra
     rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))
 }
 
-/// Splits `rows` into the shares that threads take, at places that depend on the sizes alone. Each share keeps a sum of
-/// `numbers` numbers, so there are fewer when that is large.
+/// The height at which `rows` of `f64` fall into the fewest chunks of at most [`CHUNK`], with little padding.
+pub(crate) fn chunk_height(rows: usize) -> usize {
+    (rows.div_ceil(rows.div_ceil(CHUNK).max(1)).div_ceil(f64::LINE) | 1) * f64::LINE
+}
+
+/// Splits `rows` into the shares that threads take, at places that depend on the sizes alone. Each share keeps
+/// `numbers` numbers of its own, so there are fewer when that is large.
 pub(crate) fn shares(rows: usize, numbers: usize) -> Vec<Range<usize>> {
-    let pieces = rows.div_ceil(CHUNK);
-    let count = (pieces / 2).min((1 << 24) / numbers.max(1)).clamp(1, 8);
-    let edge = |share: usize| rows.min(pieces * share / count * CHUNK);
-    (0..count).map(|share| edge(share)..edge(share + 1)).collect()
+    let most = (rows / (3 * CHUNK)).max(rows.min(4 * CHUNK) / (2 * CHUNK)).min((1 << 25) / numbers.max(1));
+    let count = 1 << most.clamp(1, 16).ilog2();
+    (0..count).map(|share| rows * share / count..rows * (share + 1) / count).collect()
 }
 
 /// Copies `source` into columns of `height` numbers, with zeros below it.

@@ -32,6 +32,8 @@ fn cholesky_solves_inverts_and_whitens() {
         let inverse = factor.inverse();
         assert_close(textbook(inverse.as_ref(), a.as_ref()).as_ref(), Matrix::identity(size, size).as_ref(), 1e-11);
 
+        assert_close(matrix::column(&factor.inverse_diagonal()), inverse.diagonal().column_vector().as_mat(), 1e-12);
+
         let g = random_matrix(size, 70, 5);
         let solved = textbook(inverse.as_ref(), g.as_ref());
         assert_close(matrix::column(&factor.solve(g.col_as_slice(0))), solved.subcols(0, 1), 1e-11);

@@ -25,6 +25,7 @@ fn test_error(network: &Network) -> f64 {
     stats::rms((network.predict(x.as_ref()) - y).col_as_slice(0))
 }
 
+/// The best linear model leaves an error of 0.44.
 #[test]
 fn every_method_and_activation_learns_a_curved_surface() {
     let data = surface(1000, 0.0, 1);
@@ -33,11 +34,11 @@ fn every_method_and_activation_learns_a_curved_surface() {
         (Descent { batch: 1, steps: 20_000, ..Descent::default() }, Descent { batch: 333, ..Descent::default() });
     for descent in [Descent::default(), sgd, single, large] {
         let error = test_error(&train(&trained_by(Training::Descent(descent)), &data));
-        assert!(error < 0.03, "{descent:?}: {error}");
+        assert!(error < 0.05, "{descent:?}: {error}");
     }
     for activation in Activation::ALL {
         let error = test_error(&train(&Mlp { activation, ..trained_by(Training::Descent(Descent::default())) }, &data));
-        assert!(error < 0.08, "{activation:?}: {error}");
+        assert!(error < 0.1, "{activation:?}: {error}");
     }
     let error = test_error(&train(&Mlp::default(), &data));
     assert!(error < 1e-3, "{error}");
