@@ -5,6 +5,7 @@ use super::basis::Curve;
 use super::polynomial::Polynomial;
 use super::problem::Space;
 use super::program::{Condition, Program};
+use super::solver::Failure;
 use crate::Result;
 use crate::signal::compliance::ROUNDING;
 use crate::signal::limits::Bounds;
@@ -26,6 +27,8 @@ const ROUNDS: usize = 40;
 pub(super) struct Obstacle {
     pub derivative: usize,
     pub segment: usize,
+    /// Whether there is proof that no curve exists. Otherwise the solver only failed to find one.
+    pub proven: bool,
 }
 
 /// The best curve inside the limits, or why there is none.
@@ -73,14 +76,14 @@ pub(super) fn confine(space: &Space, unbounded: &Curve, points: &[f64], bounds: 
 /// A waypoint outside the value limit, or else the segment whose mean velocity is furthest outside its limit.
 fn plain_obstacle(space: &Space, points: &[f64], bounds: &Bounds) -> Option<Obstacle> {
     if let Some(index) = points.iter().position(|&point| !bounds[0].contains(point)) {
-        return Some(Obstacle { derivative: 0, segment: index.saturating_sub(1) });
+        return Some(Obstacle { derivative: 0, segment: index.saturating_sub(1), proven: true });
     }
     let excess = |segment: usize| {
         let mean = (points[segment + 1] - points[segment]) / space.basis.span(segment);
         (mean - bounds[1].clamp(mean)).abs() - ROUNDING * mean.abs()
     };
     let worst = (0..points.len() - 1).rev().max_by(|&a, &b| excess(a).total_cmp(&excess(b)))?;
-    (excess(worst) > 0.0).then_some(Obstacle { derivative: 1, segment: worst })
+    (excess(worst) > 0.0).then_some(Obstacle { derivative: 1, segment: worst, proven: true })
 }
 
 fn walls(unbounded: &Curve, points: &[f64], bounds: &Bounds) -> Vec<Wall> {
@@ -135,11 +138,13 @@ impl Search<'_> {
         let (program, space) = (&self.program, self.program.space);
         let (equations, mut cuts, mut blame) = self.contacts();
         let mut curve = self.base.clone();
-        let mut obstacle = Obstacle { derivative: 0, segment: 0 };
+        let mut obstacle = Obstacle { derivative: 0, segment: 0, proven: false };
         for _ in 0..ROUNDS {
             let peaks = peaks(space, &self.walls, |segment| curve.combine(segment, &program.functions[segment]));
             match peaks.iter().max_by(|a, b| a.excess.total_cmp(&b.excess)).filter(|peak| peak.excess > ROUNDING) {
-                Some(worst) => obstacle = Obstacle { derivative: worst.wall.derivative, segment: worst.segment },
+                Some(worst) => {
+                    obstacle = Obstacle { derivative: worst.wall.derivative, segment: worst.segment, proven: false }
+                }
                 None if program.passes_through(&curve, self.points) => return Ok(curve),
                 // Solving again from here removes what the solver left of the waypoints' residual.
                 None => {
@@ -154,12 +159,13 @@ impl Search<'_> {
                 places.dedup();
                 for cut in places.into_iter().filter_map(|place| self.cut(peak.wall, peak.segment, place, margin)) {
                     cuts.push(cut);
-                    blame.push(Obstacle { derivative: cut.derivative, segment: cut.segment });
+                    blame.push(Obstacle { derivative: cut.derivative, segment: cut.segment, proven: true });
                 }
             }
-            curve = program
-                .solve(&self.base, &[], &equations, &cuts)
-                .map_err(|index| *blame.get(index).unwrap_or(&obstacle))?;
+            curve = program.solve(&self.base, &[], &equations, &cuts).map_err(|failure| match failure {
+                Failure::Infeasible(cut) => blame[cut],
+                Failure::Stalled => obstacle,
+            })?;
         }
         Err(obstacle)
     }
@@ -169,7 +175,7 @@ impl Search<'_> {
         let mut margin = margin * wall.scale;
         for (knot, distance) in [(segment, place), (segment + 1, 1.0 - place)] {
             match self.room(wall, knot) {
-                Some(_) if distance == 0.0 => return None,
+                Some(_) if distance < 1e-6 => return None,
                 // The curve has to come this close to the wall at the knot, so the margin tapers off towards it.
                 Some(room) if room < 2.0 * MARGIN * wall.scale => {
                     margin *= power(distance, self.program.space.resting + 2)
@@ -212,7 +218,7 @@ impl Search<'_> {
                 away.derivative = 2;
             }
             cuts.push(away);
-            blame.push(Obstacle { derivative: wall.derivative, segment });
+            blame.push(Obstacle { derivative: wall.derivative, segment, proven: true });
         }
         (equations, cuts, blame)
     }

@@ -40,12 +40,13 @@ pub(super) fn explain(
                     .argument("waypoints"),
             );
         }
-        let describe = |Obstacle { derivative, segment }| {
+        let describe = |Obstacle { derivative, segment, proven }| {
+            let verdict = if proven { "no spline keeps" } else { "the solver stalled on" };
             let [from, to, start, end] =
                 [points[segment], points[segment + 1], times[segment], times[segment + 1]].map(words::number);
             let (name, bound, segment) = (DERIVATIVES[derivative], bounds[derivative], segment + 1);
             Error::failed(format!(
-                "no spline keeps the {name} limit {bound}{place} in segment {segment}, from {from} at t = {start} to {to} \
+                "{verdict} the {name} limit {bound}{place} in segment {segment}, from {from} at t = {start} to {to} \
                  at t = {end}"
             ))
             .argument("limits")
@@ -53,8 +54,12 @@ pub(super) fn explain(
         match needed_stretch(space, &unbounded[channel], points, bounds) {
             Ok(needed) => stretch = stretch.max(needed),
             Err(lasting) => {
-                let hint = "no duration helps: move the waypoints, widen the limit, or raise `degree`";
-                return Some(describe(lasting.unwrap_or(obstacle)).hint(hint));
+                let obstacle = lasting.unwrap_or(obstacle);
+                return Some(describe(obstacle).hint(if obstacle.proven {
+                    "no duration helps: move the waypoints, widen the limit, or raise `degree`"
+                } else {
+                    "space the times more evenly, lower `minimize`, or widen the limit"
+                }));
             }
         }
         first.get_or_insert(describe(obstacle));

@@ -9,6 +9,7 @@ mod polynomial;
 mod problem;
 mod program;
 mod repair;
+mod solver;
 mod uniform;
 
 use serde::{Deserialize, Serialize};

@@ -7,11 +7,11 @@
 use std::ops::Range;
 
 use clarabel::algebra::CscMatrix;
-use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, SolverStatus, ZeroConeT};
 
 use super::basis::Curve;
 use super::polynomial::Polynomial;
 use super::problem::{Ends, Space};
+use super::solver::{Failure, minimize};
 use crate::caps::Cap;
 use crate::signal::power;
 use crate::{Error, Result};
@@ -80,8 +80,9 @@ impl<'a> Program<'a> {
         let mut curve = self.pinned(vec![points[0]; self.space.basis.size()], points);
         let waypoints = self.waypoints(points);
         // Later passes remove what the solver's regularisation left.
-        for _ in 0..3 {
-            curve = self.solve(&curve, &self.gradient(&curve), &waypoints, &[]).unwrap_or(curve);
+        for pass in 0..5 {
+            let gradient = if pass < 3 { self.gradient(&curve) } else { Vec::new() };
+            curve = self.solve(&curve, &gradient, &waypoints, &[]).unwrap_or(curve);
         }
         if self.passes_through(&curve, points) {
             return Ok(curve);
@@ -111,14 +112,14 @@ impl<'a> Program<'a> {
     }
 
     /// The cheapest change of `base` that meets the equations and keeps each ceiling. `gradient` is the cost's at
-    /// `base`, or empty if `base` is the optimum under the waypoints. The error is the ceiling most to blame.
+    /// `base`, or empty if `base` is the optimum under the waypoints.
     pub fn solve(
         &self,
         base: &Curve,
         gradient: &[f64],
         equations: &[Condition],
         ceilings: &[Condition],
-    ) -> Result<Curve, usize> {
+    ) -> Result<Curve, Failure> {
         let (mut starts, mut columns, mut values, mut slacks) = (vec![0], Vec::new(), Vec::new(), Vec::new());
         let mut demand = gradient.iter().fold(0.0, |most: f64, slope| most.max(slope.abs()));
         for (index, condition) in equations.iter().chain(ceilings).enumerate() {
@@ -135,7 +136,7 @@ impl<'a> Program<'a> {
             row.iter_mut().for_each(|value| *value /= length);
             let slack = self.slack(base, condition);
             if length == 0.0 && slack < 0.0 && index >= equations.len() {
-                return Err(index - equations.len());
+                return Err(Failure::Infeasible(index - equations.len()));
             }
             slacks.push(if length > 0.0 { slack / length } else { 0.0 });
             demand = demand.max(if index < equations.len() { slacks[index].abs() } else { -slacks[index] });
@@ -144,31 +145,18 @@ impl<'a> Program<'a> {
         if demand == 0.0 {
             return Ok(base.clone());
         }
-        slacks.iter_mut().for_each(|slack| *slack /= demand);
+        for (slack, row) in slacks.iter_mut().zip(starts.windows(2)) {
+            // The solver measures residuals against the largest slack, so a distant ceiling is scaled down.
+            let distance = (*slack / demand).max(1.0);
+            *slack /= demand * distance;
+            values[row[0]..row[1]].iter_mut().for_each(|value| *value /= distance);
+        }
         let mut linear = vec![0.0; self.free.len()];
         linear.iter_mut().zip(gradient).for_each(|(term, slope)| *term = slope / demand);
-        let matrix: CscMatrix<f64> = CscMatrix::new(self.free.len(), slacks.len(), starts, columns, values).t().into();
-        let cones = [ZeroConeT(equations.len()), NonnegativeConeT(ceilings.len())];
-        let settings = DefaultSettings {
-            verbose: false,
-            equilibrate_enable: false,
-            presolve_enable: false,
-            static_regularization_constant: 1e-11,
-            tol_feas: 1e-10,
-            max_iter: 80,
-            ..DefaultSettings::default()
-        };
-        let mut solver =
-            DefaultSolver::new(&self.cost, &linear, &matrix, &slacks, &cones, settings).map_err(|_| 0usize)?;
-        solver.solve();
-        let solution = &solver.solution;
-        if !matches!(solution.status, SolverStatus::Solved | SolverStatus::AlmostSolved) {
-            // In a proof of infeasibility, the multipliers say how much each ceiling takes part.
-            let multipliers = &solution.z[equations.len()..];
-            return Err((0..ceilings.len()).max_by(|&a, &b| multipliers[a].total_cmp(&multipliers[b])).unwrap_or(0));
-        }
+        let matrix = CscMatrix::new(self.free.len(), slacks.len(), starts, columns, values).t().into();
+        let changes = minimize(&self.cost, &linear, &matrix, &slacks, equations.len())?;
         let mut curve = base.clone();
-        for ((weight, change), unit) in curve.weights[self.free.clone()].iter_mut().zip(&solution.x).zip(&self.units) {
+        for ((weight, change), unit) in curve.weights[self.free.clone()].iter_mut().zip(changes).zip(&self.units) {
             *weight += demand * change * unit;
         }
         Ok(curve)
