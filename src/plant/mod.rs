@@ -1,5 +1,6 @@
 //! Plants: simulated dynamics, and machines outside the program. Knows nothing of the language.
 
+mod calibrate;
 mod compiled;
 mod dynamics;
 mod law;
@@ -11,6 +12,7 @@ mod standard;
 
 use std::sync::Arc;
 
+pub use calibrate::Calibration;
 pub use dynamics::{Dynamics, Rollouts};
 use scripted::Scripted;
 pub use simulation::Simulation;
