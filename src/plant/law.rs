@@ -4,6 +4,7 @@ use super::{Plant, named_values, position};
 use crate::data::Log;
 use crate::math::Stream;
 use crate::script::{Formula, Machine, Slot};
+use crate::signal::{ChannelLimits, Limits};
 use crate::{Error, Result, words};
 
 /// A control law, with the rows that it has seen and the inputs that it has chosen.
@@ -19,6 +20,9 @@ pub(super) struct Controller<'a> {
     slots: Vec<f64>,
     results: Vec<f64>,
     input: Vec<f64>,
+    /// Empty where the inputs are not limited.
+    limits: Vec<ChannelLimits>,
+    clamped: usize,
 }
 
 enum Source {
@@ -75,7 +79,20 @@ impl<'a> Controller<'a> {
             slots: vec![0.0; law.slots.len()],
             results: vec![0.0; inputs.len()],
             input: vec![0.0; inputs.len()],
+            limits: Vec::new(),
+            clamped: 0,
         })
+    }
+
+    /// Clamps the inputs to the value and velocity limits, from home.
+    pub fn limit(&mut self, limits: Option<&Limits>) -> Result<()> {
+        self.limits = limits.map_or(Ok(Vec::new()), |limits| limits.channels(self.input.len()))?;
+        Ok(())
+    }
+
+    pub fn clamping_note(&self) -> Option<String> {
+        (self.clamped > 0)
+            .then(|| format!("the limits clamped the control law at {}", words::count(self.clamped, "step")))
     }
 
     /// Logs a row of measurements, and chooses the input for it.
@@ -98,6 +115,13 @@ impl<'a> Controller<'a> {
             return Err(Error::failed(format!("the control law gives {input} at t = {time} s, where {seen}"))
                 .hint("look for a division by zero, or lower the gains if the loop is unstable"));
         }
+        let mut clamped = false;
+        for ((input, limits), past) in self.input.iter_mut().zip(&self.limits).zip(&self.columns[measured.len()..]) {
+            let allowed =
+                limits.clamp_step(past[first..].last().copied().unwrap_or(limits.home), *input, self.plant.dt);
+            clamped |= std::mem::replace(input, allowed) != allowed;
+        }
+        self.clamped += usize::from(clamped);
         self.columns[measured.len()..].iter_mut().zip(&self.input).for_each(|(column, &value)| column.push(value));
         Ok(&self.input)
     }

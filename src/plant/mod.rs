@@ -5,6 +5,7 @@ mod compiled;
 mod dynamics;
 mod law;
 mod linear;
+mod outside;
 mod record;
 mod scripted;
 mod simulation;
@@ -14,6 +15,8 @@ use std::sync::Arc;
 
 pub use calibrate::Calibration;
 pub use dynamics::{Dynamics, Rollouts};
+pub use outside::{Experiment, ProcessOptions, Recording};
+use outside::{Folder, Process};
 use scripted::Scripted;
 pub use simulation::Simulation;
 pub use standard::{StandardPlant, standard_plants};
@@ -36,6 +39,8 @@ pub struct Plant {
 enum Kind {
     Script(Arc<Scripted>),
     Other(Arc<dyn Dynamics>),
+    Bench(Folder),
+    Process(Arc<Process>),
 }
 
 impl Plant {
@@ -107,13 +112,17 @@ impl Plant {
 
     /// Whether it is a bench or a process, whose experiments are effects.
     pub fn is_outside(&self) -> bool {
-        false
+        matches!(self.kind, Kind::Bench(_) | Kind::Process(_))
     }
 
     fn dynamics(&self) -> Result<&dyn Dynamics> {
         match &self.kind {
             Kind::Script(scripted) => Ok(&**scripted),
             Kind::Other(dynamics) => Ok(&**dynamics),
+            Kind::Bench(_) | Kind::Process(_) => {
+                Err(Error::invalid("this needs a simulated plant, and the plant is outside")
+                    .hint("`record` a signal on it, from where it rests"))
+            }
         }
     }
 }

@@ -7,7 +7,8 @@ use super::{Script, body, start};
 use crate::{Error, Result, words};
 
 /// The functions that Rhai's evaluator provides itself.
-const KEYWORDS: [&str; 8] = ["print", "debug", "type_of", "Fn", "call", "is_shared", "is_def_fn", "is_def_var"];
+const KEYWORDS: [&str; 9] =
+    ["curry", "print", "debug", "type_of", "Fn", "call", "is_shared", "is_def_fn", "is_def_var"];
 
 impl Script {
     pub(super) fn check_names(&self) -> Result<()> {

@@ -23,7 +23,7 @@ impl Writer {
     }
 
     fn place(&mut self) -> String {
-        let counted = self.counters.iter().map(|counter| format!(" x[{counter} % 2]")).collect::<String>();
+        let counted = self.counters.iter().map(|counter| format!(" x[{counter}%2]")).collect::<String>();
         self.pick(&format!("{} x[0] x[-1] m.f m.g[1][0]{counted}", self.variables.join(" ")))
     }
 

@@ -1,0 +1,161 @@
+//! Experiments that the user runs by hand: a reference is written, and the run waits for its recording.
+
+use std::path::Path;
+
+use super::alignment::{Aligned, Raw};
+use super::evidence::{self, Witnesses};
+use super::folder::{Folder, LOG, REFERENCE, TRUST};
+use super::{Experiment, Recording};
+use crate::data::{Log, Roles};
+use crate::plant::{Kind, Plant};
+use crate::signal::Signal;
+use crate::{Error, Fault, Result, words};
+
+/// How many neighbouring experiments a recording is compared with.
+const NEIGHBOURS: usize = 8;
+
+impl Plant {
+    /// A machine that the user runs by hand, through the files in `folder`. Nothing is written until an experiment.
+    pub fn manual(folder: &Path, dt: f64, roles: Roles) -> Result<Self> {
+        Self::outside(dt, roles, Kind::Bench(Folder(folder.into())))
+    }
+
+    /// Every finished experiment in a bench's or a process's folder, as one log.
+    pub fn recordings(folder: &Path) -> Result<Recording> {
+        let folder = Folder(folder.into());
+        let manifest = folder.manifest()?;
+        let plant = Self::manual(&folder.0, manifest.dt, manifest.into_roles())?;
+        let load = |number| recording(&plant, &folder, number, &Raw::read(&plant, &folder.file(number, LOG))?);
+        let recordings = folder.numbers(LOG).into_iter().map(load).collect::<Result<Vec<_>>>()?;
+        if recordings.is_empty() {
+            return Err(Error::failed(format!("`{}` holds no recording yet", folder.0.display())));
+        }
+        let log = Log::join(recordings.iter().map(|recording| &recording.log))?;
+        Ok(Recording { log, notes: recordings.into_iter().flat_map(|recording| recording.notes).collect() })
+    }
+
+    pub(super) fn outside(dt: f64, roles: Roles, kind: Kind) -> Result<Self> {
+        for (argument, names) in [("inputs", &roles.inputs), ("outputs", &roles.outputs)] {
+            if names.is_empty() {
+                return Err(Error::invalid(format!("the plant has no {argument}"))
+                    .hint("name one or more")
+                    .argument(argument));
+            }
+        }
+        // Each has to come back from a CSV header as it went in.
+        let plain = |name: &str| {
+            name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_./".contains(c))
+        };
+        let mut names = roles.inputs.iter().chain(&roles.outputs).chain(&roles.states);
+        if let Some(name) = names.find(|name| !plain(name) || ["t", "time", "episode"].contains(&name.as_str())) {
+            return Err(Error::invalid(format!("`{}` cannot name a column of a recording", name.escape_debug())).hint(
+                "begin with a letter, go on with letters, digits and `_`, and leave `t`, `time` and `episode` free",
+            ));
+        }
+        Self::new(dt, roles, kind)
+    }
+}
+
+pub fn experiment(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Recording> {
+    let number = experiment.number;
+    if !folder.has(number, LOG) && !folder.has(number, REFERENCE) {
+        let samples = plant.safe_samples(wanted, experiment.limits)?;
+        folder.claim(plant)?;
+        folder.write_reference(plant, number, samples)?;
+    }
+    folder.claim(plant)?;
+    if folder.has(number, LOG) {
+        return finished(plant, folder, wanted, experiment);
+    }
+    Err(waiting(plant, folder, wanted, experiment)?)
+}
+
+/// An experiment whose recording is in the folder. It counts whatever the pipeline would ask for now.
+fn finished(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Recording> {
+    let number = experiment.number;
+    let raw = Raw::read(plant, &folder.file(number, LOG))?;
+    let breach = folder.check_bounds(number, plant.breach(raw.outputs(), experiment.limits)?)?;
+    let mut recording = recording(plant, folder, number, &raw)?;
+    recording.notes.extend(breach);
+    if folder.reference(plant, number).is_ok_and(|stored| !same(plant, wanted, &stored)) {
+        let path = folder.file(number, REFERENCE);
+        recording.notes.push(format!(
+            "the pipeline has changed since `{}` was run; its recording counts as it is",
+            path.display()
+        ));
+    }
+    Ok(recording)
+}
+
+fn same(plant: &Plant, wanted: &Signal, stored: &[Vec<f64>]) -> bool {
+    plant.sample(wanted).is_ok_and(|samples| samples == stored)
+}
+
+/// The stop that asks for a recording. The user may have run the stored reference already, so it is never replaced.
+fn waiting(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Error> {
+    let number = experiment.number;
+    let (reference, log) = (folder.file(number, REFERENCE), folder.file(number, LOG));
+    let (stored, from, to) = (folder.reference(plant, number)?, reference.display(), log.display());
+    if let Some(Err(error)) = experiment.limits.map(|limits| limits.check_samples(plant.dt, &stored)) {
+        return Err(error.context(format_args!("do not run `{from}`, which the present limits forbid")).hint(format!(
+            "delete it and repeat the command to get a new one; or, if it has been run already, save its recording as `{to}`"
+        )));
+    }
+    let (duration, dt) = (words::number(stored[0].len() as f64 * plant.dt), words::number(plant.dt));
+    let (measured, inputs) = (words::list(plant.measured()), words::list(plant.inputs()));
+    let mut steps = format!(
+        "1. Run `{from}` on the machine: {duration} s, one row every {dt} s.\n\
+         2. Save `{to}` with the columns `t` (seconds since the reference began), {measured} and, if logged, {inputs}.\n\
+         3. Repeat the same command."
+    );
+    if !same(plant, wanted, &stored) {
+        steps += "\nThe pipeline has changed since this reference was written. If it has not been run, you may delete it to get a new one.";
+    }
+    let message = format!("experiment {number} is waiting for its recording");
+    Ok(Error::new(Fault::Waiting { reference: reference.clone(), log: log.clone() }, message).hint(steps))
+}
+
+/// A recording on the plant's clock, if it plausibly answers its reference.
+fn recording(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Result<Recording> {
+    let path = folder.file(number, LOG);
+    let in_file = |error: Error| error.context(format_args!("`{}`", path.display()));
+    let reference = folder.has(number, REFERENCE).then(|| folder.reference(plant, number)).transpose()?;
+    let aligned = Aligned::new(plant, raw, reference.as_deref()).map_err(in_file)?;
+    if let Some(reference) = &reference
+        && !folder.has(number, TRUST)
+        && let Some(doubt) = copied(plant, folder, number, reference)
+            .or_else(|| evidence::doubt(&aligned, reference, &witnesses(plant, folder, number, raw)))
+    {
+        let (reference, trust) = (folder.file(number, REFERENCE), folder.file(number, TRUST));
+        return Err(in_file(Error::failed(doubt)).hint(format!(
+            "move it away and record `{}` again, from `t` = 0 at its first row and with the inputs logged if you can; \
+             or, if the recording is right, create an empty file `{}`",
+            reference.display(),
+            trust.display()
+        )));
+    }
+    let notes = aligned.notes.iter().map(|note| format!("`{}`: {note}", path.display()));
+    Ok(Recording { notes: raw.notes.iter().cloned().chain(notes).collect(), log: aligned.into_log(plant)? })
+}
+
+/// Says so if the recording is a copy of an earlier one that had another reference.
+fn copied(plant: &Plant, folder: &Folder, number: usize, reference: &[Vec<f64>]) -> Option<String> {
+    let contents = |number| std::fs::read(folder.file(number, LOG)).ok();
+    let own = contents(number);
+    let differs = |other| folder.reference(plant, other).is_ok_and(|theirs| theirs != reference);
+    let original =
+        (number.saturating_sub(NEIGHBOURS)..number).find(|&other| contents(other) == own && differs(other))?;
+    Some(format!("it is a copy of the recording of experiment {original}, so it answers another reference"))
+}
+
+fn witnesses(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Witnesses {
+    let others = (number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS)
+        .filter(|&other| other != number && folder.has(other, REFERENCE));
+    let rivals: Vec<_> = others.filter_map(|other| Some((other, folder.reference(plant, other).ok()?))).collect();
+    let earlier =
+        rivals.iter().filter(|(other, _)| *other < number && !raw.has_inputs()).filter_map(|(other, reference)| {
+            let raw = Raw::read(plant, &folder.file(*other, LOG)).ok()?;
+            Some((Aligned::new(plant, &raw, Some(reference)).ok()?, reference.clone()))
+        });
+    Witnesses { earlier: earlier.collect(), rivals }
+}
