@@ -1,1 +1,20 @@
-//! Models as C, ONNX and safetensors files.
+//! Models saved as C, ONNX and safetensors, and loaded again.
+//!
+//! One step of a model is written once, in `step`, as a [`program::Program`] over vectors. The C and ONNX writers only
+//! print that program.
+
+mod c;
+mod c_body;
+mod c_self_test;
+mod onnx;
+mod onnx_messages;
+mod prediction;
+mod program;
+mod pytorch;
+mod saved;
+mod step;
+
+pub use c::to_c;
+pub use onnx::to_onnx;
+pub use pytorch::Sequential;
+pub use saved::{from_safetensors, load, to_safetensors};
