@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `atg` command.
+
+fn main() -> std::process::ExitCode {
+    atg::cli::main()
+}

@@ -16,10 +16,10 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
             let abbreviates = length.min(lower.len()) >= 3 && (lower.starts_with(&name) || name.starts_with(&lower));
             let close_in_length = lower.chars().count().abs_diff(length) <= allowed;
             let distance = if close_in_length { strsim::osa_distance(&name, &lower) } else { allowed + 1 };
-            (distance <= allowed || abbreviates).then_some((distance, candidate))
+            (distance <= allowed || abbreviates).then_some((distance, !abbreviates, candidate))
         })
         .min()
-        .map(|(_, candidate)| candidate)
+        .map(|(.., candidate)| candidate)
 }
 
 /// An error for a name that is not among `known`, with "did you mean" and the names that there are.

@@ -1,5 +1,6 @@
 //! The test suite.
 
+mod common;
 mod designs;
 mod exports;
 mod logs;

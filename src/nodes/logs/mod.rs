@@ -1,1 +1,3 @@
 //! Nodes for logs.
+
+mod object;

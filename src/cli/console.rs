@@ -1,0 +1,97 @@
+//! Results go to standard output; progress and diagnostics go to standard error.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::lang::{Diagnostic, Severity};
+use crate::output::diagnostics::render_plain;
+use crate::{Error, Fault, Pipeline, Result};
+
+/// The errors shown for one pipeline.
+const MOST_ERRORS: usize = 50;
+
+/// How a command ended, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Done,
+    Waiting,
+    Failed,
+    Invalid,
+}
+
+impl Status {
+    pub fn of(error: &Error) -> Self {
+        match error.fault {
+            Fault::Waiting { .. } => Self::Waiting,
+            Fault::Failed => Self::Failed,
+            Fault::Invalid => Self::Invalid,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(match status {
+            Status::Done => 0,
+            Status::Failed => 1,
+            Status::Invalid => 2,
+            Status::Waiting => 3,
+        })
+    }
+}
+
+fn colour() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    io::stderr().is_terminal() && !is_set("NO_COLOR") && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Prints a result. A reader that has gone, such as `head`, is no failure.
+pub fn result(text: impl AsRef<str>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_ref().as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::failed(format!("cannot write the results: {cause}")).hint("check where standard output goes"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints to standard error, where a failure has nowhere to be reported.
+pub fn remark(text: impl AsRef<str>) {
+    _ = io::stderr().write_all(text.as_ref().as_bytes());
+}
+
+pub fn error(error: &Error) -> Status {
+    remark(render_plain(error, colour()));
+    Status::of(error)
+}
+
+/// Prints diagnostics, and returns the worst of them.
+pub fn diagnostics(pipeline: &Pipeline, diagnostics: &[Diagnostic]) -> Status {
+    let (errors, remarks): (Vec<_>, Vec<_>) =
+        diagnostics.iter().partition(|diagnostic| diagnostic.severity == Severity::Error);
+    let status = errors.iter().map(|diagnostic| Status::of(&diagnostic.error)).max().unwrap_or(Status::Done);
+    let remarks =
+        remarks.into_iter().filter(|diagnostic| diagnostic.severity != Severity::Status || status == Status::Waiting);
+    remarks
+        .chain(errors.iter().copied().take(MOST_ERRORS))
+        .for_each(|diagnostic| remark(pipeline.render(diagnostic, colour())));
+    if errors.len() > MOST_ERRORS {
+        remark(format!("and {} more errors\n", errors.len() - MOST_ERRORS));
+    }
+    status
+}
+
+/// A bar that is drawn only on a terminal, and is cleared when it is dropped.
+pub fn progress_bar(unit: &str) -> ProgressBar {
+    let template = format!("{{bar:30}} {{pos}}/{{len}} {unit}  {{elapsed}}  {{msg}}");
+    let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar
+}

@@ -1,0 +1,28 @@
+//! The language: text in, a checked [`Program`] out. Knows nothing of running.
+
+mod check;
+mod dependencies;
+mod diagnostic;
+mod load;
+mod mistakes;
+mod parse;
+mod scan;
+mod signature;
+mod source;
+pub mod syntax;
+mod tree;
+mod types;
+
+pub use diagnostic::{Diagnostic, Severity};
+pub use load::{Program, on_large_stack};
+pub use scan::{BRACKET_DEPTH, code_only};
+pub use signature::{Binding, Parameter, STREAM, Signature, bind};
+pub use source::{Source, SourceId, Span};
+pub use types::Type;
+
+/// The words that cannot be names.
+pub const KEYWORDS: [&str; 14] =
+    ["let", "param", "fn", "use", "report", "assert", "save", "return", "if", "else", "for", "in", "true", "false"];
+
+/// The stated limits on a program's text.
+pub const CAPS: [crate::caps::Cap; 3] = [BRACKET_DEPTH, tree::OPERATORS, load::FILES];

@@ -1,0 +1,7 @@
+//! Nodes for plain values.
+
+mod control;
+mod lists;
+mod maths;
+mod random;
+mod statistics;
