@@ -73,9 +73,14 @@ impl Log {
         })
     }
 
-    /// Adds or replaces the columns that a formula over shifted columns returns, named by `names`. Rows for which
+    /// Adds or replaces the columns that a formula over shifted columns returns as a record. Rows for which
     /// it would read past the edge of an episode are left out.
-    pub fn derive(&self, formula: &Formula, names: &[String]) -> Result<Self> {
+    pub fn derive(&self, formula: &Formula) -> Result<Self> {
+        let names = &formula.names;
+        if names.is_empty() {
+            return Err(Error::invalid("the formula does not name its result")
+                .hint("return a record of the new columns, such as `|s| {force: 2 * s.u}`"));
+        }
         let mut taps = Vec::new();
         for slot in &formula.slots {
             taps.push(match slot {

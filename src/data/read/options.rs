@@ -1,7 +1,5 @@
 //! What a user can say about a file, where it does not speak for itself.
 
-use std::str::FromStr;
-
 use crate::data::log::check_dt;
 use crate::{Error, Result, words};
 
@@ -63,17 +61,6 @@ pub enum Missing {
     Linear,
     /// Repeat the last value.
     Hold,
-}
-
-impl FromStr for Missing {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let choices =
-            [("refuse", Self::Refuse), ("split", Self::Split), ("linear", Self::Linear), ("hold", Self::Hold)];
-        let choice = choices.iter().find(|(known, _)| *known == name).map(|&(_, choice)| choice);
-        choice.ok_or_else(|| words::unknown("treatment", name, choices.map(|(name, _)| name)).argument("missing"))
-    }
 }
 
 impl ReadOptions {

@@ -1,3 +1,7 @@
 //! Nodes for logs.
 
+mod arrange;
+mod columns;
 mod object;
+mod process;
+mod read;

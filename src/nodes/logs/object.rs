@@ -28,6 +28,8 @@ object! {
     t(log) -> Vec<f64> = log.times().collect();
     /// The sample time in seconds, or `none` for a log that is counted in samples.
     dt(log) -> Option<f64> = log.dt();
+    /// The names of the columns.
+    columns(log) -> Vec<String> = log.names().map(String::from).collect();
     /// The number of rows.
     rows(log) -> usize = log.rows();
     /// Each episode as a log of its own.
