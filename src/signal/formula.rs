@@ -11,7 +11,7 @@ use crate::caps::Cap;
 use crate::script::{Callback, Formula, Slot, Tape};
 use crate::{Error, Result};
 
-const OPERATIONS: Cap = Cap {
+pub const OPERATIONS: Cap = Cap {
     what: "operations in a formula that is differentiated",
     most: 1_000_000,
     remedy: "ask for a lower derivative",

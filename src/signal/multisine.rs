@@ -9,9 +9,9 @@ use super::{Interval, Signal, extrema, fade, positive, power};
 use crate::caps::Cap;
 use crate::{Error, Result, words};
 
-const TONES: Cap = Cap { what: "tones in a multisine", most: 10_000, remedy: "use fewer, or a `prbs`" };
+pub const TONES: Cap = Cap { what: "tones in a multisine", most: 10_000, remedy: "use fewer, or a `prbs`" };
 
-const CYCLES: Cap = Cap {
+pub const CYCLES: Cap = Cap {
     what: "cycles in a multisine whose peaks are searched for",
     most: 500_000,
     remedy: "shorten the duration or lower the highest frequency",
@@ -63,6 +63,17 @@ impl Multisine {
             return Err(Error::invalid("a multisine's amplitudes, phases and offsets must be finite numbers"));
         }
         Ok(Signal::new(Shape::Multisine(self)))
+    }
+
+    /// The same tones, scaled so that each channel's largest distance from its offset is its entry of `peaks`.
+    pub fn with_peaks(mut self, peaks: &[f64]) -> Result<Self> {
+        let extents = Self { offsets: vec![0.0; self.offsets.len()], ..self.clone() }.signal()?.extents(0)?;
+        for ((tones, extents), peak) in self.tones.iter_mut().zip(extents).zip(peaks) {
+            if extents[0].magnitude() > 0.0 {
+                tones.iter_mut().for_each(|tone| tone.amplitude *= peak / extents[0].magnitude());
+            }
+        }
+        Ok(self)
     }
 
     /// At most `count` frequencies spread evenly over a band, each with a whole number of cycles in `duration`, so

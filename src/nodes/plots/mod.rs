@@ -1,1 +1,4 @@
-//! Nodes for plots.
+//! Figures.
+
+mod plot;
+mod series;

@@ -1,1 +1,7 @@
-//! Nodes for signals.
+//! Signals, splines, excitation and limits.
+
+mod arguments;
+mod excitation;
+mod limits;
+mod signal;
+mod spline;

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Color;
 use crate::caps::Cap;
-use crate::{Error, Result};
+use crate::{Error, Result, words};
 
-const PANELS: Cap = Cap { what: "panels in a figure", most: 64, remedy: "make several figures" };
+pub const PANELS: Cap = Cap { what: "panels in a figure", most: 64, remedy: "make several figures" };
 
-const MARKS: Cap = Cap {
+pub const MARKS: Cap = Cap {
     what: "series in a panel",
     most: 2000,
     remedy: "summarise them with `kind: \"spread\"` or `kind: \"heatmap\"`",
@@ -20,7 +18,7 @@ const MARKS: Cap = Cap {
 pub type Series = Arc<Vec<f64>>;
 
 /// Panels in a grid.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Figure {
     /// Written above all panels.
     pub title: String,
@@ -35,7 +33,7 @@ pub struct Figure {
 }
 
 /// One pair of axes and what is drawn on them.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Panel {
     /// Written above it.
     pub title: String,
@@ -48,7 +46,7 @@ pub struct Panel {
 }
 
 /// How one axis is labelled and scaled.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Axis {
     /// What it measures.
     pub label: String,
@@ -59,7 +57,7 @@ pub struct Axis {
 }
 
 /// One thing on a panel. Marks with the same label share a colour and an entry in the legend.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Mark {
     /// Its name in the legend, or beside its colour bar; empty for none.
     pub label: String,
@@ -70,7 +68,7 @@ pub struct Mark {
 }
 
 /// The geometry of a mark. Series that go together have the same length.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 #[expect(missing_docs, reason = "the fields are coordinates")]
 pub enum Shape {
     /// Points joined in order.
@@ -88,7 +86,7 @@ pub enum Shape {
 }
 
 /// How a line is drawn.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stroke {
     /// Unbroken.
     Solid,
@@ -98,10 +96,49 @@ pub enum Stroke {
     Marked,
 }
 
+impl Stroke {
+    /// Marked for a line of few points, else solid.
+    pub fn for_points(count: usize) -> Self {
+        if count <= 30 { Self::Marked } else { Self::Solid }
+    }
+}
+
 impl Figure {
     /// Panels one above the other.
     pub fn new(panels: Vec<Panel>) -> Self {
         Self { title: String::new(), panels, columns: 1, width: None, height: None }
+    }
+
+    /// The figure with a name for the marks that have none.
+    pub fn named(mut self, name: &str) -> Self {
+        let marks = self.panels.iter_mut().flat_map(|panel| &mut panel.marks);
+        marks.filter(|mark| mark.label.is_empty()).for_each(|mark| mark.label = name.into());
+        self
+    }
+
+    /// The figure with another drawn over it, panel by panel. Where both have a label or a range, its own stays.
+    pub fn under(mut self, over: Self) -> Result<Self> {
+        if self.panels.len() != over.panels.len() {
+            let (first, second) = (words::count(self.panels.len(), "panel"), over.panels.len());
+            return Err(Error::invalid(format!(
+                "cannot draw a figure of {first} and one of {second} on the same axes"
+            ))
+            .hint("`panels([…])` puts figures one above the other"));
+        }
+        let keep_first = |first: &mut String, second: String| {
+            if first.is_empty() {
+                *first = second;
+            }
+        };
+        keep_first(&mut self.title, over.title);
+        for (panel, over) in self.panels.iter_mut().zip(over.panels) {
+            for (axis, other) in [(&mut panel.x, over.x), (&mut panel.y, over.y)] {
+                keep_first(&mut axis.label, other.label);
+                (axis.log, axis.range) = (axis.log || other.log, axis.range.or(other.range));
+            }
+            panel.marks.extend(over.marks);
+        }
+        Ok(self)
     }
 
     /// Fails unless the figure can be drawn.

@@ -6,9 +6,16 @@ mod encode;
 mod figure;
 mod heat;
 mod layout;
+mod learning;
 mod marks;
 mod palette;
+mod subjects;
 mod thin;
+mod values;
 
 pub use figure::{Axis, Figure, Mark, Panel, Series, Shape, Stroke};
+pub(super) use learning::Run;
 pub use palette::Color;
+
+/// The stated limits on figures.
+pub const CAPS: [crate::caps::Cap; 2] = [figure::PANELS, figure::MARKS];

@@ -2,13 +2,12 @@
 
 use plotters::style::RGBColor;
 use plotters::style::colors::colormaps::{ColorMap, ViridisRGB};
-use serde::{Deserialize, Serialize};
 
 use super::{Mark, Shape};
 use crate::{Result, words};
 
 /// Red, green and blue.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Color([u8; 3]);
 
 /// In the order in which series take them. The first six stay apart under the common kinds of colour blindness.
@@ -24,6 +23,9 @@ const NAMED: [(&str, Color); 10] = [
     ("black", Color::BLACK),
     ("white", Color([255, 255, 255])),
 ];
+
+/// How many of them series take: all but white.
+const CYCLE: usize = NAMED.len() - 1;
 
 impl Color {
     /// The first of the palette.
@@ -48,6 +50,11 @@ impl Color {
         named.ok_or_else(|| words::unknown("colour", text, NAMED.iter().map(|&(name, _)| name).chain(["#rrggbb"])))
     }
 
+    /// The colour that the series with this number takes.
+    pub(super) fn nth(index: usize) -> Self {
+        NAMED[index % CYCLE].1
+    }
+
     pub(super) fn rgb(self) -> RGBColor {
         RGBColor(self.0[0], self.0[1], self.0[2])
     }
@@ -60,7 +67,7 @@ pub(super) fn shade(share: f64) -> RGBColor {
 
 /// Each mark's colour. Marks of one label share theirs, and so does a band with the line that follows it.
 pub(super) fn assign(marks: &[Mark]) -> Vec<RGBColor> {
-    let cycle = &NAMED[..NAMED.len() - 1];
+    let cycle = &NAMED[..CYCLE];
     let mut unused = cycle
         .iter()
         .map(|&(_, color)| color)

@@ -14,7 +14,7 @@ use crate::signal::waveform::Shape;
 use crate::signal::{ChannelLimits, DERIVATIVES, Limits, Signal};
 use crate::{Error, Result, words};
 
-const WAYPOINTS: Cap =
+pub const WAYPOINTS: Cap =
     Cap { what: "numbers in a spline's waypoints", most: 10_000_000, remedy: "split it into several splines" };
 
 /// The conditions at the first and the last waypoint.
@@ -83,6 +83,12 @@ impl SplineProblem {
             curves = outcomes.into_iter().flatten().collect();
         }
         Ok(space.signal(curves, self.waypoints, &limits, None))
+    }
+
+    /// Finds the mistakes that show without solving.
+    pub fn check(mut self) -> Result<()> {
+        self.take_space()?;
+        self.limits.map_or(Ok(()), |limits| limits.spread(self.waypoints.len()).map(drop))
     }
 
     /// Checks the problem, and moves its times into the space.

@@ -16,7 +16,7 @@ use crate::caps::Cap;
 use crate::signal::power;
 use crate::{Error, Result};
 
-const UNKNOWNS: Cap = Cap {
+pub const UNKNOWNS: Cap = Cap {
     what: "coefficients in one channel of a spline that needs the solver",
     most: 200_000,
     remedy: "split it into several splines; without limits and at the default degree it needs no solver",
