@@ -195,7 +195,9 @@ impl Graph {
     fn atan2(&self, y: &str, x: &str) -> String {
         let slope = self.cast(&self.two("Div", y, &self.one("Abs", x)), FLOAT);
         let right = self.cast(&self.one("Atan", &slope), DOUBLE);
-        let half_turn = self.choose(&self.with("Less", y, 0.0), &self.number(-PI), &self.number(PI));
+        // 1 / y has the sign of y even where y is zero.
+        let is_below = self.with("Less", &self.two("Div", &self.number(1.0), y), 0.0);
+        let half_turn = self.choose(&is_below, &self.number(-PI), &self.number(PI));
         let guess = self.choose(&self.with("Less", x, 0.0), &self.two("Sub", &half_turn, &right), &right);
         let (sin, cos) = (self.unary(Unary::Sin, &guess), self.unary(Unary::Cos, &guess));
         let across = self.two("Sub", &self.two("Mul", y, &cos), &self.two("Mul", x, &sin));

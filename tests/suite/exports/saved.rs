@@ -1,0 +1,218 @@
+//! safetensors files: atg's own, PyTorch's, and damaged ones.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use atg::data::{self, Log};
+use atg::learn::estimator::{Fisher, Posterior};
+use atg::learn::network::Activation;
+use atg::learn::{Map, Model};
+use atg::math::{Matrix, Random, Stream, matrix};
+use atg::output::export::{Sequential, from_safetensors, load, to_c, to_onnx, to_safetensors};
+use candle_core::{DType, Device, Tensor};
+use serde_json::{Value, json};
+
+use super::{MODELS, recording};
+
+fn fixture(path: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/fixtures", path].iter().collect()
+}
+
+fn opened(bytes: &[u8]) -> atg::Result<Model> {
+    from_safetensors(bytes, &Sequential::default())
+}
+
+fn file(tensors: impl IntoIterator<Item = (String, Tensor)>, version: Option<&str>) -> Vec<u8> {
+    safetensors::serialize(
+        tensors,
+        version.map(|version| HashMap::from([("atg_format_version".into(), version.into())])),
+    )
+    .unwrap()
+}
+
+/// The means and, if it has them, the variances on the recording.
+fn answers(model: &Model) -> (Matrix, Option<Matrix>) {
+    let x = model.layout.spread_rows(&recording(), 5).unwrap().x;
+    (model.predict(&x).unwrap(), model.variances(&x).ok())
+}
+
+#[test]
+fn a_saved_model_comes_back_whole_and_saves_to_the_same_bytes() {
+    for (name, model) in &*MODELS {
+        let bytes = to_safetensors(model).unwrap();
+        let loaded = opened(&bytes).unwrap();
+        assert_eq!(answers(&loaded), answers(model), "{name}");
+        assert_eq!(postcard::to_stdvec(&loaded).unwrap(), postcard::to_stdvec(model).unwrap(), "{name}");
+        assert_eq!(to_safetensors(&loaded).unwrap(), bytes, "{name}");
+    }
+}
+
+/// These files are never written again: every later release must open them.
+#[test]
+fn files_of_format_1_give_their_recorded_answers() {
+    let recorded: BTreeMap<String, [Vec<f64>; 2]> =
+        serde_json::from_slice(&std::fs::read(fixture("models/answers.json")).unwrap()).unwrap();
+    assert_eq!(recorded.len(), 8);
+    for (name, expected) in recorded {
+        let (means, variances) =
+            answers(&load(&fixture(&format!("models/{name}.safetensors")), &Sequential::default()).unwrap());
+        for (found, expected) in [means, variances.unwrap_or_else(Matrix::new)].iter().zip(expected) {
+            let found = matrix::entries(found.as_ref());
+            assert!(
+                found.len() == expected.len()
+                    && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-4 * b.abs()),
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_pytorch_network_has_the_reference_outputs_and_fisher_variances() {
+    let read = |name: &str| data::read(&[fixture(name)], &Default::default()).unwrap().log;
+    let table = |log: &Log, names: &[&str]| {
+        matrix::from_columns(&names.iter().map(|name| &log.column(name).unwrap()[..]).collect::<Vec<_>>())
+    };
+    let (data, queries) = (read("reference/network_data.csv"), read("reference/network_queries.csv"));
+    let model = load(&fixture("reference/network.safetensors"), &Sequential::default()).unwrap();
+    assert!(model.notes[0].contains("tanh is assumed"));
+    let Map::Network(network, None) = &model.map else { panic!("it is a plain network") };
+
+    let (x, y, at) = (table(&data, &["a", "b", "c"]), table(&data, &["target"]), table(&queries, &["a", "b", "c"]));
+    let fisher = Posterior::Fisher(Fisher::of_network(network, x.as_ref(), y.as_ref(), None, Some(1e-3)).unwrap());
+    for (found, name) in
+        [(model.predict(&at).unwrap(), "mean"), (fisher.variances(network, at.as_ref()), "fisher_variance")]
+    {
+        for (found, expected) in found.col_as_slice(0).iter().zip(queries.column(name).unwrap().iter()) {
+            assert!((found / expected - 1.0).abs() < 1e-8, "{name}: {found} against {expected}");
+        }
+    }
+}
+
+#[test]
+fn pytorch_layers_are_ordered_by_number_and_may_lack_a_bias() {
+    let layer = |name: &str, weight: f32| {
+        (name.to_string(), Tensor::new(&[[weight]], &Device::Cpu).unwrap().to_dtype(DType::F16).unwrap())
+    };
+    let bytes = file([layer("net.10.weight", -3.0), layer("net.2.weight", 2.0)], None);
+    let relu = Sequential { activation: Some(Activation::Relu), inputs: Some(vec!["speed".into()]), outputs: None };
+    let model = from_safetensors(&bytes, &relu).unwrap();
+    assert_eq!(model.predict(&matrix::from_columns(&[[1.0, -1.0]])).unwrap().col_as_slice(0), [-6.0, 0.0]);
+    assert_eq!((model.layout.features.names, model.notes), (vec!["speed".into()], vec![]));
+}
+
+#[test]
+fn a_file_that_is_no_model_is_refused_with_the_reason() {
+    let zeros =
+        |name: &str, shape: &[usize]| (name.to_string(), Tensor::zeros(shape, DType::F32, &Device::Cpu).unwrap());
+    let whole = to_safetensors(&MODELS[0].1).unwrap();
+    for (bytes, reason) in [
+        (whole[..whole.len() - 1].to_vec(), "not a whole safetensors file"),
+        (Vec::new(), "not a whole safetensors file"),
+        (file([zeros("a", &[1])], Some("2")), "install a newer atg"),
+        (file([zeros("a", &[1])], Some("1")), "damaged"),
+        (file([zeros("0.weight", &[2, 3]), zeros("2.weight", &[1, 3])], None), "does not fit"),
+        (file([zeros("0.weight", &[2, 3]), zeros("1.weight", &[2])], None), "not a Linear layer"),
+        (file([zeros("0.weight", &[2, 3]), zeros("1.running_mean", &[2])], None), "belongs to no Linear layer"),
+        (file([zeros("out.weight", &[2, 2]), zeros("up.weight", &[2, 2])], None), "which layer comes first"),
+    ] {
+        let message = opened(&bytes).unwrap_err().to_string();
+        assert!(message.contains(reason), "{message}");
+    }
+}
+
+/// Replaces, removes or repeats one part of a description, chosen by a random walk from its root.
+fn mutate(value: &mut Value, random: &mut Random) {
+    let descends = random.below(12) > 0;
+    match value {
+        Value::Array(items) if !items.is_empty() => {
+            let index = random.below(items.len());
+            match (descends, random.below(2)) {
+                (true, _) => mutate(&mut items[index], random),
+                (false, 0) => drop(items.remove(index)),
+                (false, _) => items.push(items[index].clone()),
+            }
+        }
+        Value::Object(fields) if descends && !fields.is_empty() => {
+            let index = random.below(fields.len());
+            mutate(fields.values_mut().nth(index).unwrap(), random);
+        }
+        _ => {
+            let choices = json!([
+                0,
+                1,
+                2,
+                7,
+                -1,
+                -3,
+                99_999,
+                2147483647,
+                -2147483647,
+                4294967295u32,
+                u64::MAX,
+                0.5,
+                1e308,
+                -1e308,
+                1e-320,
+                null,
+                [],
+                "u",
+                "y",
+                true
+            ]);
+            *value = choices[random.below(20)].clone();
+        }
+    }
+}
+
+/// Everything that a user does with a loaded model. Errors are fine; a panic is not.
+fn exercise(model: &Model) {
+    let x = Matrix::zeros(2, model.layout.features.names.len());
+    drop((model.predict(&x), model.variances(&x), model.covariance(&x, 0), model.equations(), model.coefficients()));
+    drop(atg::learn::score(model, &recording(), atg::learn::Horizon::Free, 0));
+    drop((to_c(model, "model"), to_onnx(model), to_safetensors(model)));
+}
+
+/// `ATG_FUZZ_CASES` runs it for longer.
+#[test]
+fn no_damage_to_a_file_makes_loading_or_using_it_panic() {
+    let cases = std::env::var("ATG_FUZZ_CASES").map_or(3000, |cases| cases.parse().unwrap());
+    let mut files: Vec<Vec<u8>> = MODELS.iter().map(|(_, model)| to_safetensors(model).unwrap()).collect();
+    files.push(std::fs::read(fixture("reference/network.safetensors")).unwrap());
+    let mut accepted = 0;
+    for case in 0..cases {
+        let mut random = Stream::new(case).random();
+        let mut bytes = files[random.below(files.len())].clone();
+        let mut tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu).unwrap();
+        match tensors.get_mut("description").filter(|_| case % 4 > 0) {
+            Some(text) => {
+                let mut description = serde_json::from_slice(&text.to_vec1::<u8>().unwrap()).unwrap();
+                (0..=random.below(2)).for_each(|_| mutate(&mut description, &mut random));
+                *text = Tensor::new(description.to_string().as_bytes(), &Device::Cpu).unwrap();
+                bytes = file(tensors, Some("1"));
+            }
+            None => {
+                let place = random.below(bytes.len());
+                bytes[place] = if case % 8 == 0 { b'0' + random.below(10) as u8 } else { random.bits() as u8 };
+            }
+        }
+        let used = std::panic::catch_unwind(|| opened(&bytes).inspect(exercise).is_ok());
+        accepted += u64::from(used.unwrap_or_else(|_| panic!("case {case} panicked")));
+    }
+    assert!(accepted > cases / 20 && accepted < cases * 9 / 10, "{accepted} of {cases} were accepted");
+}
+
+#[test]
+#[ignore]
+fn dump() {
+    let mut all = BTreeMap::new();
+    for (name, model) in &*MODELS {
+        std::fs::write(fixture(&format!("models/{name}.safetensors")), to_safetensors(model).unwrap()).unwrap();
+        std::fs::write(format!("/tmp/nets/zoo/{name}.c"), to_c(model, name).unwrap()).unwrap();
+        std::fs::write(format!("/tmp/nets/zoo/{name}.onnx"), to_onnx(model).unwrap()).unwrap();
+        let (m, v) = answers(model);
+        all.insert(name, [matrix::entries(m.as_ref()), matrix::entries(v.unwrap_or_else(Matrix::new).as_ref())]);
+    }
+    std::fs::write(fixture("models/answers.json"), serde_json::to_string(&all).unwrap().replace("]],", "]],\n") + "\n")
+        .unwrap();
+}
