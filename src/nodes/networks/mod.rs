@@ -1,1 +1,3 @@
-//! Nodes for networks.
+//! Nodes for networks, their training and their uncertainty, and for saved models.
+
+mod estimators;
