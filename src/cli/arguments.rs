@@ -1,8 +1,9 @@
 //! The commands and their options.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Learn forward and inverse dynamics models from as few experiments as possible.
 #[derive(Parser)]
@@ -42,6 +43,33 @@ Examples:
         #[command(flatten)]
         overrides: Overrides,
     },
+    /// Run pipelines against their snapshots
+    #[command(after_help = "Examples:\n  atg test\n  atg test study.atg --update")]
+    Test(Test),
+    /// Write a starter folder
+    #[command(after_help = "Examples:\n  atg new robot\n  atg new motor --template logs")]
+    New {
+        /// The folder, which must be new or empty
+        name: PathBuf,
+        /// What to start from
+        #[arg(long, short, value_enum, default_value_t = Template::Simulated)]
+        template: Template,
+    },
+    /// Show the reference
+    #[command(after_help = "Examples:\n  atg doc\n  atg doc spline\n  atg doc std/car\n  atg doc language")]
+    Doc {
+        /// A node, a function, a plant, a kind of value or a topic; leave it out for a list
+        name: Option<String>,
+        /// Print every entry, as one Markdown page
+        #[arg(long, conflicts_with = "name")]
+        all: bool,
+    },
+    /// Merge the shards of a sweep
+    #[command(after_help = "\
+Example:
+  sbatch --array=0-7 --wrap 'atg run study.atg --seeds 0..200 --shard $SLURM_ARRAY_TASK_ID/8 --out results'
+  atg merge results")]
+    Merge(Merge),
     /// Print a pipeline's graph in Graphviz's language
     #[command(after_help = "Example:\n  atg graph study.atg | dot -Tsvg > study.svg")]
     Graph {
@@ -73,6 +101,7 @@ pub struct Threads {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("many").multiple(true).conflicts_with_all(["watch", "profile"]))]
 pub struct Run {
     /// The pipeline
     pub file: PathBuf,
@@ -81,6 +110,15 @@ pub struct Run {
     /// The seed that names every random stream
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub seed: u64,
+    /// Run each seed from A up to but not including B, and summarise the reports
+    #[arg(long, value_name = "A..B", value_parser = seed_range, conflicts_with = "seed", group = "many")]
+    pub seeds: Option<Range<u64>>,
+    /// Run each of these values of a `param`; with several, every combination
+    #[arg(long, value_name = "NAME=A,B,…", value_parser = value_list, group = "many")]
+    pub sweep: Vec<(String, Vec<String>)>,
+    /// Run only part I of N of a sweep, counting from 0, for `atg merge`
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "many", requires = "out", conflicts_with = "json")]
+    pub shard: Option<(usize, usize)>,
     #[command(flatten)]
     pub threads: Threads,
     /// The folder for `save`; giving it also writes report.html [default: out]
@@ -98,9 +136,79 @@ pub struct Run {
     /// Show where the time went, by source line
     #[arg(long)]
     pub profile: bool,
+    /// Run again whenever the pipeline or a file that it reads is saved
+    #[arg(long)]
+    pub watch: bool,
+}
+
+impl Run {
+    /// Where `save` writes.
+    pub fn folder(&self) -> &Path {
+        self.out.as_deref().unwrap_or("out".as_ref())
+    }
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Pipelines, or folders to search for them
+    #[arg(default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Accept the results as the new snapshots
+    #[arg(long)]
+    pub update: bool,
+    /// Let `process_plant` start a simulator
+    #[arg(long)]
+    pub allow_run: bool,
+    #[command(flatten)]
+    pub threads: Threads,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The folder with the shard files; the merged files go there too
+    pub folder: PathBuf,
+    /// Print the summary, the runs and their digest as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Template {
+    /// Learn the inverse of a simulated plant
+    Simulated,
+    /// Identify a model from recorded logs
+    Logs,
+    /// Learn the inverse of a real machine, one recording at a time
+    Bench,
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().into(), value.into()))
+}
+
+/// Splits at the commas that are outside brackets, so that `hidden=[10],[10,10]` has two values.
+fn value_list(text: &str) -> Result<(String, Vec<String>), String> {
+    let (name, values) = assignment(text)?;
+    let mut depth = 0;
+    let separates = |c| {
+        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
+        c == ',' && depth == 0
+    };
+    let values: Vec<String> = values.split(separates).map(|value| value.trim().into()).collect();
+    let distinct: std::collections::BTreeSet<&String> = values.iter().filter(|value| !value.is_empty()).collect();
+    if distinct.len() < values.len() {
+        return Err("give different values, with commas between them".into());
+    }
+    Ok((name, values))
+}
+
+fn seed_range(text: &str) -> Result<Range<u64>, &'static str> {
+    let range = text.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+    range.filter(|range| !range.is_empty()).ok_or("write it as A..B with A below B, such as 0..50 for seeds 0 to 49")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let shard = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    shard.filter(|(index, count)| index < count).ok_or("write it as I/N with I from 0 to N − 1, such as 0/8")
 }

@@ -1,14 +1,17 @@
 //! Results go to standard output; progress and diagnostics go to standard error.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::graph::{Outcome, Settings, Workers};
 use crate::lang::{Diagnostic, Severity};
 use crate::output::diagnostics::render_plain;
-use crate::{Error, Fault, Pipeline, Result};
+use crate::output::text::printable;
+use crate::{Error, Fault, Pipeline, Result, files};
 
 /// The errors shown for one pipeline.
 const MOST_ERRORS: usize = 50;
@@ -83,6 +86,28 @@ pub fn diagnostics(pipeline: &Pipeline, diagnostics: &[Diagnostic]) -> Status {
         remark(format!("and {} more errors\n", errors.len() - MOST_ERRORS));
     }
     status
+}
+
+/// Writes a file, and says so.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    files::write(path, bytes).map(|()| wrote(path))
+}
+
+pub fn wrote(path: &Path) {
+    remark(format!("wrote {}\n", printable(&path.to_string_lossy())));
+}
+
+pub fn run_with_progress(pipeline: &Pipeline, settings: &Settings, workers: &Workers) -> Outcome {
+    let bar = progress_bar("nodes");
+    let outcome = pipeline.run(settings, workers, &|progress| {
+        if !bar.is_hidden() {
+            bar.set_length(progress.total as u64);
+            bar.set_position(progress.done as u64);
+            bar.set_message(progress.node.to_owned());
+        }
+    });
+    bar.finish_and_clear();
+    outcome
 }
 
 /// A bar that is drawn only on a terminal, and is cleared when it is dropped.

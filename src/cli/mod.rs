@@ -2,8 +2,13 @@
 
 mod arguments;
 mod console;
+mod doc;
+mod new;
 mod profile;
 mod run;
+mod sweep;
+mod test;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -21,6 +26,10 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::command(&arguments),
         Command::Check { files, overrides } => Ok(check(&files, &overrides)),
         Command::Graph { file, overrides } => graph(&file, &overrides),
+        Command::Test(arguments) => test::command(&arguments),
+        Command::Merge(arguments) => sweep::merge(&arguments),
+        Command::Doc { name, all } => doc::command(name.as_deref(), all),
+        Command::New { name, template } => new::command(&name, template),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "atg", &mut script);

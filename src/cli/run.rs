@@ -6,17 +6,23 @@ use std::sync::Arc;
 
 use super::arguments::Run;
 use super::console::{self, Status};
-use super::profile;
+use super::{profile, sweep, watch};
 use crate::graph::{Cache, Outcome, Settings, Workers};
 use crate::lang::Diagnostic;
 use crate::output::text::{self, Digits};
-use crate::output::{json, save};
+use crate::output::{json, report, save};
 use crate::{Error, Pipeline, Result};
 
 const DEFAULT_CACHE_MEGABYTES: u64 = 1024;
 
 pub fn command(arguments: &Run) -> Result<Status> {
     let workers = Workers::new(arguments.threads.jobs)?;
+    if arguments.seeds.is_some() || !arguments.sweep.is_empty() {
+        return sweep::command(arguments, &workers);
+    }
+    if arguments.watch {
+        return watch::command(arguments, &workers);
+    }
     let pipeline = Pipeline::load(&arguments.file, &arguments.overrides.set)?;
     once(arguments, &pipeline, &settings(arguments)?, &workers).map(|(status, _)| status)
 }
@@ -39,13 +45,9 @@ fn cache() -> Result<Option<Arc<Cache>>> {
 
 /// Runs a pipeline, prints its results and writes its files.
 pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: &Workers) -> Result<(Status, Outcome)> {
-    let bar = console::progress_bar("nodes");
-    let outcome = pipeline.run(settings, workers, &|progress| {
-        bar.set_length(progress.total as u64);
-        bar.set_position(progress.done as u64);
-        bar.set_message(progress.node.to_owned());
-    });
-    bar.finish_and_clear();
+    let for_page = Settings { keep: report::shows, draw: true, ..settings.clone() };
+    let outcome =
+        console::run_with_progress(pipeline, if arguments.out.is_some() { &for_page } else { settings }, workers);
     let mut diagnostics = Pipeline::diagnostics(&outcome);
     let finished = outcome.errors().next().is_none();
     if finished && arguments.json {
@@ -55,10 +57,8 @@ pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: 
         console::result(text::table(&text::rows(reports, Digits::Short)))?;
     }
     if finished {
-        let (written, failures) = write_saves(arguments.out.as_deref().unwrap_or("out".as_ref()), &outcome);
-        written
-            .iter()
-            .for_each(|path| console::remark(format!("wrote {}\n", text::printable(&path.to_string_lossy()))));
+        let (written, failures) = write_saves(arguments.folder(), &outcome);
+        written.iter().for_each(|path| console::wrote(path));
         diagnostics.extend(failures);
     }
     if arguments.profile {
@@ -67,6 +67,10 @@ pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: 
     let status = console::diagnostics(pipeline, &diagnostics);
     if status == Status::Waiting && arguments.json {
         console::result(format!("{}\n", json::waiting(&outcome)))?;
+    }
+    if let Some(folder) = arguments.out.as_deref().filter(|_| status != Status::Invalid) {
+        let page = report::html(pipeline.program(), &outcome, settings.seed);
+        console::write(&folder.join("report.html"), page.as_bytes())?;
     }
     Ok((status, outcome))
 }

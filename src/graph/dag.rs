@@ -79,6 +79,8 @@ pub struct Dag<'p> {
     unexamined: VecDeque<NodeIndex>,
     /// Needed nodes whose inputs are known.
     pub ready: VecDeque<NodeIndex>,
+    /// Nodes that no result needs, but that are worth showing if they can be had.
+    pub optional: Vec<NodeIndex>,
     /// How many of the needed nodes are for workers.
     pub jobs_needed: usize,
     /// The statement and the node that new nodes come from.

@@ -225,6 +225,7 @@ macro_rules! object_declaration {
         $type:ty $(, $option:ident)*;
         $($(#[doc = $field_doc:literal])+ $field:ident($this:ident) -> $field_type:ty = $get:expr;)*
     ) => {
+        #[allow(unused_imports, reason = "a kind may have no fields")]
         const _: () = {
             use $crate::graph::{Field, IntoValue, Kind};
             const FIELDS: &[Field] = &[$(Field {

@@ -23,10 +23,15 @@ pub struct Settings {
     pub digest_nodes: bool,
     /// Whether to draw the graph.
     pub draw: bool,
-    /// Which bindings to compute in full and return, reported or not.
+    /// Which bindings to return even if they are not reported. No outside plant is moved for their sake.
     pub keep: fn(&Value) -> bool,
     /// Refuses a `save`, by its file name and the value's type, before anything runs.
     pub vet_save: fn(&str, Type) -> Result<()>,
+}
+
+impl Settings {
+    /// The argument that an error blames when a process is refused because the run is [`Settings::unattended`].
+    pub const UNATTENDED: &str = "simulator";
 }
 
 impl Default for Settings {

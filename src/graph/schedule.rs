@@ -40,6 +40,7 @@ pub fn run(program: &Program, settings: &Settings, workers: &Workers, progress: 
     with_graph(program, settings, |evaluator| {
         let mut scheduler = Scheduler::new(evaluator);
         scheduler.run(workers, progress);
+        scheduler.run_optional(workers, progress);
         scheduler.conclude();
         settings.cache.iter().for_each(|cache| cache.prune());
     })
@@ -81,6 +82,7 @@ struct Scheduler<'a, 'p> {
     experiments: Vec<(String, Job<'p>)>,
     /// The outside plants that wait for a recording.
     suspended: BTreeSet<String>,
+    may_experiment: bool,
     /// The first statement known to fail. Later ones are abandoned, but not earlier ones, so that the error that is
     /// reported does not depend on timing.
     first_failure: Option<usize>,
@@ -94,6 +96,7 @@ impl<'a, 'p> Scheduler<'a, 'p> {
             evaluator,
             experiments: Vec::new(),
             suspended: BTreeSet::new(),
+            may_experiment: true,
             first_failure: None,
             diagnostics: Vec::new(),
             steps: Vec::new(),
@@ -107,7 +110,7 @@ impl<'a, 'p> Scheduler<'a, 'p> {
             let mut running = 0;
             loop {
                 let mut jobs = self.advance();
-                if running == 0 && jobs.is_empty() {
+                if running == 0 && jobs.is_empty() && self.may_experiment {
                     jobs.extend(self.next_experiment());
                 }
                 running += jobs.len();
@@ -125,6 +128,22 @@ impl<'a, 'p> Scheduler<'a, 'p> {
                 progress(Progress { done: self.steps.len(), total: self.evaluator.dag.jobs_needed, node });
             }
         });
+    }
+
+    /// Computes what is only to be shown. That moves no machine, and its failures do not fail the run.
+    fn run_optional(&mut self, workers: &Workers, progress: &(dyn Fn(Progress) + Sync)) {
+        let dag = &mut self.evaluator.dag;
+        if self.first_failure.is_some() || dag.optional.is_empty() {
+            return;
+        }
+        std::mem::take(&mut dag.optional).into_iter().for_each(|node| dag.demand(node));
+        self.may_experiment = false;
+        let before = self.diagnostics.len();
+        self.run(workers, progress);
+        self.first_failure = None;
+        for (_, diagnostic) in &mut self.diagnostics[before..] {
+            diagnostic.severity = diagnostic.severity.max(Severity::Warning);
+        }
     }
 
     /// Does all the cheap work that is ready, and returns the rest.

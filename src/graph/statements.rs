@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use petgraph::graph::NodeIndex;
+
 use super::dag::Wait;
 use super::eval::{Evaluator, Flow};
 use super::operators::{compares, spelling};
@@ -99,12 +101,14 @@ impl<'p> Evaluator<'p> {
             }
             // Only what is needed runs. A binding that nothing reads is there for its own sake, and so is needed.
             _ if (!is_read && value.traits().pending) || (self.shared.settings.keep)(&value) => {
-                self.root(whole, &format!("let {name}"), place, move |this, mut known, _| {
+                let label = format!("let {name}").into();
+                let node = self.defer(whole, label, Type::Any, place, move |this, mut known, _| {
                     if (this.shared.settings.keep)(&known[0]) {
                         this.outcome.kept.push((span, name.to_string(), known.remove(0)));
                     }
                     Ok(Value::None)
                 })?;
+                if is_read { self.dag.optional.extend(node_of(&node)) } else { self.demand(&node) }
             }
             _ => {}
         }
@@ -124,10 +128,11 @@ impl<'p> Evaluator<'p> {
         place: Place<'p>,
         then: impl FnOnce(&mut Self, Vec<Value>, Place<'p>) -> Flow<Value> + 'p,
     ) -> Flow<()> {
-        if let Value::Pending(pending) = self.defer(waits, label.into(), Type::Any, place, then)? {
-            pending.node.into_iter().for_each(|node| self.dag.demand(node));
-        }
-        Ok(())
+        self.defer(waits, label.into(), Type::Any, place, then).map(|root| self.demand(&root))
+    }
+
+    fn demand(&mut self, value: &Value) {
+        node_of(value).into_iter().for_each(|node| self.dag.demand(node));
     }
 
     /// Tests the last of `conditions`, and then the others. A comparison keeps its two sides, to show them.
@@ -169,6 +174,10 @@ impl<'p> Evaluator<'p> {
         })?;
         Ok(Value::None)
     }
+}
+
+fn node_of(value: &Value) -> Option<NodeIndex> {
+    if let Value::Pending(pending) = value { pending.node } else { None }
 }
 
 /// The parts of `a && b && c`, last first.

@@ -3,7 +3,10 @@
 pub mod diagnostics;
 pub mod export;
 pub mod json;
+pub mod manual;
 pub mod plot;
 pub mod report;
 pub mod save;
+pub mod snapshot;
+pub mod sweep;
 pub mod text;

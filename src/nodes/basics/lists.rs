@@ -161,6 +161,26 @@ fn names(
     Ok(record.names().map(str::to_owned).collect())
 }
 
+/// A record from the names of its fields and their values.
+#[apply(node!)]
+#[runs(Folded, formulas)]
+#[example("let joints = [\"hip\", \"knee\"]\nreport gains = record_of(joints, [40, 25])")]
+fn record_of(
+    _: &mut Call,
+    /// The names, all different.
+    names: Vec<String>,
+    /// A value for each.
+    values: List,
+) -> Result<Record> {
+    let record: Record = Value::record(names.iter().map(String::as_str).zip(values.iter())).cast()?;
+    if names.len() != values.len() || record.names().len() != names.len() {
+        let distinct = words::count(names.iter().collect::<std::collections::BTreeSet<_>>().len(), "different name");
+        return Err(Error::invalid(format!("there are {distinct} for {}", words::count(values.len(), "value")))
+            .hint("give each value one name of its own"));
+    }
+    Ok(record)
+}
+
 /// One record with the fields of two. Where both have a field, the second wins.
 #[apply(node!)]
 #[runs(Structural)]

@@ -100,7 +100,7 @@ impl Figure {
         if let Some(last) = panels.last_mut() {
             last.x.label = x_label.into();
         }
-        let height = (panels.len() > 3).then(|| 150.0 * panels.len() as f64);
+        let height = (panels.len() > 3).then_some(150.0 * panels.len() as f64);
         Self { height, ..Self::new(panels) }
     }
 }
