@@ -92,3 +92,22 @@ pub fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
     }
     folder
 }
+
+/// Compares a text with `snapshots/NAME.snap`.
+#[track_caller]
+pub fn snapshot(name: &str, text: &str) {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(project("snapshots"));
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(name, text));
+}
+
+/// What `atg test` would store for a pipeline that must succeed.
+#[track_caller]
+pub fn snapshot_body(path: &Path) -> String {
+    let pipeline = Pipeline::load(path, &[]).unwrap();
+    let (outcome, messages) = run(&pipeline, &Settings { digest_nodes: true, ..Settings::default() });
+    assert!(succeeded(&outcome), "{messages}");
+    atg::output::snapshot::Snapshot::of(pipeline.program(), &outcome).body()
+}

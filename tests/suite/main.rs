@@ -1,12 +1,15 @@
 //! The test suite.
 
+mod commands;
 mod common;
 mod designs;
 mod exports;
+mod language;
 mod logs;
 mod models;
 mod networks;
 mod outside;
 mod plants;
 mod plots;
+mod project;
 mod signals;

@@ -1,0 +1,7 @@
+//! The language, its checker and its diagnostics.
+
+mod diagnostics;
+mod limits;
+mod meaning;
+mod properties;
+mod randomness;

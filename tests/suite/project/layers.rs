@@ -1,0 +1,72 @@
+//! The invariants of `src/lib.rs` that can be read off the source.
+
+use std::collections::BTreeSet;
+
+use atg::graph::{Kind, Spec};
+
+use super::files_below;
+use crate::common::project;
+
+/// A module may import only those after it.
+const ORDER: [&str; 18] = [
+    "cli", "lsp", "pipeline", "nodes", "output", "graph", "lang", "design", "learn", "plant", "signal", "data", "script",
+    "math", "files", "caps", "words", "error",
+];
+
+/// What the engine must not know, though it comes later in [`ORDER`].
+const NUMERICS: [&str; 5] = ["design", "learn", "plant", "signal", "data"];
+
+/// Each source file's name, top-level module and code.
+fn sources() -> Vec<(String, String, String)> {
+    let read = |path: std::path::PathBuf| {
+        let name = path.strip_prefix(project("src")).unwrap().to_string_lossy().replace('\\', "/");
+        let text = std::fs::read_to_string(&path).unwrap();
+        let code: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        (name.clone(), name.split(['/', '.']).next().unwrap().to_owned(), code.join("\n"))
+    };
+    let all = files_below(&project("src"), "rs").into_iter().map(read);
+    all.filter(|(_, module, _)| module != "lib" && module != "main").collect()
+}
+
+/// The top-level modules that follow `crate::`, alone or in braces.
+fn imports(code: &str) -> BTreeSet<&str> {
+    let heads = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(group) => group.split(';').next().unwrap().split(',').collect(),
+        None => vec![rest],
+    });
+    let names = heads.map(|head| head.trim_start().split(|c: char| !c.is_alphanumeric()).next().unwrap());
+    names.map(|name| if name == "Pipeline" { "pipeline" } else { name }).filter(|name| ORDER.contains(name)).collect()
+}
+
+#[test]
+fn imports_point_one_way() {
+    assert_eq!(imports("use crate::{Error, cli::main}; crate::lang::Span"), ["cli", "lang"].into());
+    let rank = |module: &str| ORDER.iter().position(|name| *name == module).expect("every module has a place");
+    for (file, module, code) in sources() {
+        for import in imports(&code) {
+            let is_engine = ["cli", "graph", "lang"].contains(&module.as_str());
+            assert!(rank(import) >= rank(&module), "{file} imports `{import}`, which is above it");
+            assert!(!(is_engine && NUMERICS.contains(&import)), "{file} imports the numerics of `{import}`");
+        }
+    }
+}
+
+#[test]
+fn the_clock_and_processes_enter_at_known_places() {
+    for (file, _, code) in sources() {
+        let may = ["cli/", "graph/", "plant/outside/"].iter().any(|folder| file.starts_with(folder));
+        let does = ["Instant::", "SystemTime::", "Command::new"].iter().any(|word| code.contains(word));
+        assert!(may || !does, "{file} reads the clock or starts a process");
+    }
+}
+
+#[test]
+fn every_name_is_declared_once() {
+    let manual = atg::output::manual::entries();
+    let callable: Vec<_> = manual.iter().filter(|entry| !entry.is_kind()).map(|entry| entry.name.as_str()).collect();
+    assert!(callable.len() > Spec::all().len());
+    for mut names in [callable, Kind::all().map(|kind| kind.name).collect()] {
+        names.sort_unstable();
+        names.windows(2).for_each(|pair| assert_ne!(pair[0], pair[1]));
+    }
+}
