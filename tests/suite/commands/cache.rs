@@ -99,7 +99,8 @@ fn damaged_entries_are_computed_again() {
 #[test]
 fn a_killed_run_resumes() {
     let files = folder(&[("p.atg", &STUDY.replace("steps: 200", "steps: 4000"))]);
-    let mut child = command(files.path(), &["run", "p.atg"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        command(files.path(), &["run", "p.atg"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while entries(files.path()).len() < 25 && child.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }

@@ -98,8 +98,11 @@ fn the_profile_names_source_lines() {
 #[test]
 fn a_closed_pipe_is_no_failure() {
     let files = folder(&[("p.atg", "report x = uniform(count: 1e5)")]);
-    let mut child =
-        command(files.path(), &["run", "p.atg", "--json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command(files.path(), &["run", "p.atg", "--json"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(0), &b""[..]));
@@ -108,8 +111,11 @@ fn a_closed_pipe_is_no_failure() {
 #[test]
 fn watching_reruns_when_a_script_is_saved() {
     let files = folder(&[("p.atg", SETTLED), ("lag.rhai", LAG)]);
-    let mut child =
-        command(files.path(), &["run", "p.atg", "--watch"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command(files.path(), &["run", "p.atg", "--watch"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut results = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     let first = results.next();

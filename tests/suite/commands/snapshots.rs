@@ -17,7 +17,10 @@ fn a_missing_snapshot_fails_and_insta_reads_a_written_one() {
     let stored = insta::Snapshot::from_file(&files.path().join("snapshots/p.snap")).unwrap();
     let text = stored.as_text().unwrap().to_string();
     assert_eq!(text, snapshot_body(&files.path().join("p.atg")).trim_end());
-    assert!(text.contains("y = 2\n") && text.contains("lag.rhai") && text.contains(env!("CARGO_PKG_VERSION")), "{text}");
+    assert!(
+        text.contains("y = 2\n") && text.contains("lag.rhai") && text.contains(env!("CARGO_PKG_VERSION")),
+        "{text}"
+    );
 }
 
 #[test]
@@ -43,7 +46,9 @@ fn a_mismatch_says_what_moved_and_why() {
     assert_eq!(atg(files.path(), &["test"]).status, 0, "another version with the same bits passes");
     fs::write(files.path().join("pipelines/lag.rhai"), LAG.replace("0.5", "0.0")).unwrap();
     let ran = atg(files.path(), &["test"]);
-    for part in ["y: 2 → 1  (by -1, or -50%)", "first node that differs is `y: record`", "\"lag.rhai\" changed", "from 0.0.1"] {
+    for part in
+        ["y: 2 → 1  (by -1, or -50%)", "first node that differs is `y: record`", "\"lag.rhai\" changed", "from 0.0.1"]
+    {
         assert!(ran.status == 1 && ran.stdout.contains(part), "no `{part}` in {ran:?}");
     }
 }

@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 use crate::common::{failure, folder, pipeline, reports, run};
 
 /// A number that is known only during the run, and equals 2.
-const LATE: &str = "let late = len(record(linear_plant(a: [[0]], b: [[1]], c: [[1]], dt: 1), signal(|t| 1, duration: 5)).y[0..2])\n";
+const LATE: &str =
+    "let late = len(record(linear_plant(a: [[0]], b: [[1]], c: [[1]], dt: 1), signal(|t| 1, duration: 5)).y[0..2])\n";
 
 #[track_caller]
 fn check(cases: &[(&str, Json)]) {

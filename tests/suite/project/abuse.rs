@@ -86,12 +86,18 @@ fn abused(source: &str, name: &str, parameters: &[&str], victim: &str, value: &s
     let each = |form: &dyn Fn(&str) -> String| parameters.iter().map(|name| form(name)).collect::<Vec<_>>().join(", ");
     let declared = each(&|parameter| format!("{parameter} = none"));
     let passed = each(&|parameter| {
-        if parameter == victim { format!("{parameter}: replaced({parameter})") } else { format!("{parameter}: {parameter}") }
+        if parameter == victim {
+            format!("{parameter}: replaced({parameter})")
+        } else {
+            format!("{parameter}: {parameter}")
+        }
     });
     // The example's names may hide the built-ins that the values call, so those are in a file of their own.
-    format!("use \"abuse.atg\"\n{renamed}\n\0fn replaced(given) {{ return {value} }}
+    format!(
+        "use \"abuse.atg\"\n{renamed}\n\0fn replaced(given) {{ return {value} }}
         let original = {name}
-        fn abused({declared}) {{ return original({passed}) }}\n{REMADE}")
+        fn abused({declared}) {{ return original({passed}) }}\n{REMADE}"
+    )
 }
 
 /// Runs every case of one callable, and returns how many ran and the faults found.
@@ -106,14 +112,17 @@ fn abuse(name: &str, source: &str, parameters: &[(&str, Type)]) -> (usize, Vec<S
         std::fs::write(files.path().join("abuse.atg"), library).unwrap();
         let started = std::time::Instant::now();
         let (outcome, messages) = run(&example(files.path(), main), &settings);
-        if started.elapsed().as_secs_f64() > 1.0 { println!("SLOW {name}({victim}: {value}) {:?}", started.elapsed()); }
+        if started.elapsed().as_secs_f64() > 1.0 {
+            println!("SLOW {name}({victim}: {value}) {:?}", started.elapsed());
+        }
         let saved = outcome.saves.iter().map(|file| save::write(files.path(), &file.file, &file.value, &[]).err());
         let errors: Vec<_> = outcome.errors().map(|found| found.error.clone()).chain(saved.flatten()).collect();
         let finite = outcome.reports.iter().all(|(_, _, value)| is_finite(value));
         let unclear = errors.iter().any(|error| {
             error.hint.is_none() || ["internal error", "unknown name"].iter().any(|text| error.message.contains(text))
         });
-        (unclear || !finite).then(|| format!("{name}({victim}: {value})\n{messages}{:.300}", json::reports(&outcome).to_string()))
+        (unclear || !finite)
+            .then(|| format!("{name}({victim}: {value})\n{messages}{:.300}", json::reports(&outcome).to_string()))
     };
     let verdicts: Vec<Option<String>> = cases.map(fault).collect();
     (verdicts.len(), verdicts.into_iter().flatten().collect())

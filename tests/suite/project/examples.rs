@@ -30,7 +30,8 @@ pub fn example(folder: &Path, source: &str) -> Pipeline {
 fn passes(outcome: &Outcome) -> bool {
     Pipeline::diagnostics(outcome).iter().filter(|diagnostic| diagnostic.severity == atg::lang::Severity::Error).all(
         |diagnostic| {
-            matches!(diagnostic.error.fault, Fault::Waiting { .. }) || diagnostic.error.to_string().contains("--allow-run")
+            matches!(diagnostic.error.fault, Fault::Waiting { .. })
+                || diagnostic.error.to_string().contains("--allow-run")
         },
     )
 }
@@ -59,7 +60,8 @@ fn run_page(markdown: &str, failures: &mut Vec<String>) -> usize {
 #[test]
 fn those_of_the_reference_run() {
     let mut failures = Vec::new();
-    let count: usize = atg::output::manual::entries().iter().map(|entry| run_page(&entry.markdown, &mut failures)).sum();
+    let count: usize =
+        atg::output::manual::entries().iter().map(|entry| run_page(&entry.markdown, &mut failures)).sum();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(count > atg::graph::Spec::all().len());
 }

@@ -9,8 +9,8 @@ use crate::common::project;
 
 /// A module may import only those after it.
 const ORDER: [&str; 18] = [
-    "cli", "lsp", "pipeline", "nodes", "output", "graph", "lang", "design", "learn", "plant", "signal", "data", "script",
-    "math", "files", "caps", "words", "error",
+    "cli", "lsp", "pipeline", "nodes", "output", "graph", "lang", "design", "learn", "plant", "signal", "data",
+    "script", "math", "files", "caps", "words", "error",
 ];
 
 /// What the engine must not know, though it comes later in [`ORDER`].

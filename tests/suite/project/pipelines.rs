@@ -9,7 +9,10 @@ use crate::common::{command, finish, folder, project, snapshot, snapshot_body};
 fn shipped() -> Vec<(std::path::PathBuf, String)> {
     let with_text = |path| (Path::to_owned(path), std::fs::read_to_string(path).unwrap());
     let all = files_below(&project("pipelines"), "atg");
-    all.iter().map(|path| with_text(path)).filter(|(_, text)| text.contains("\nreport ") || text.contains("\nsave ")).collect()
+    all.iter()
+        .map(|path| with_text(path))
+        .filter(|(_, text)| text.contains("\nreport ") || text.contains("\nsave "))
+        .collect()
 }
 
 #[test]
