@@ -36,6 +36,12 @@ impl Call<'_, '_> {
         self.evaluator.shared.settings
     }
 
+    /// The folder of the user's file that makes this call.
+    pub fn folder(&self) -> &Path {
+        let program = self.evaluator.program;
+        &program.sources[self.invocation.place.users(program).span.source()].folder
+    }
+
     /// Declares that the node is about to read a file. The file's contents become part of the result's key, and
     /// `--watch` and snapshots follow it.
     pub fn input(&mut self, path: &Path) -> Result<()> {

@@ -31,10 +31,15 @@ enum Source {
 }
 
 impl Plant {
-    /// Runs the plant for `duration` seconds under `law`, a formula of the measured row and the time. Before an
-    /// episode's first row, the law sees that row's measurements and inputs of zero.
-    pub fn record_under(&self, law: &Formula, duration: f64, start: Option<&[f64]>, stream: Stream) -> Result<Log> {
-        let (rows, mut controller) = (self.rows(duration)?, Controller::new(self, law)?);
+    /// Simulates `rows` rows under `controller`, which logs them. Before an episode's first row, the law sees that
+    /// row's measurements and inputs of zero.
+    pub(super) fn close_loop(
+        &self,
+        controller: &mut Controller,
+        rows: usize,
+        start: Option<&[f64]>,
+        stream: Stream,
+    ) -> Result<()> {
         let mut simulation = self.simulate_from(&[stream.index(0)], start)?;
         for row in 1..=rows {
             let input = controller.respond(simulation.measured())?;
@@ -46,12 +51,13 @@ impl Plant {
                 simulation.step(input)?;
             }
         }
-        controller.into_log()
+        Ok(())
     }
 }
 
 impl<'a> Controller<'a> {
-    pub fn new(plant: &'a Plant, law: &'a Formula) -> Result<Self> {
+    /// With `limits`, the inputs are clamped to their values and velocities, from home.
+    pub fn new(plant: &'a Plant, law: &'a Formula, limits: Option<&Limits>) -> Result<Self> {
         let names = [plant.measured(), plant.inputs()].concat();
         let source = |slot: &Slot| {
             let Slot::Column { name, shift } = slot else { return Ok(Source::Time) };
@@ -79,15 +85,9 @@ impl<'a> Controller<'a> {
             slots: vec![0.0; law.slots.len()],
             results: vec![0.0; inputs.len()],
             input: vec![0.0; inputs.len()],
-            limits: Vec::new(),
+            limits: limits.map_or(Ok(Vec::new()), |limits| limits.channels(inputs.len()))?,
             clamped: 0,
         })
-    }
-
-    /// Clamps the inputs to the value and velocity limits, from home.
-    pub fn limit(&mut self, limits: Option<&Limits>) -> Result<()> {
-        self.limits = limits.map_or(Ok(Vec::new()), |limits| limits.channels(self.input.len()))?;
-        Ok(())
     }
 
     pub fn clamping_note(&self) -> Option<String> {

@@ -37,7 +37,7 @@ impl Plant {
     }
 
     /// The number of rows in a recording of `duration` seconds.
-    pub(super) fn rows(&self, duration: f64) -> Result<usize> {
+    pub fn rows(&self, duration: f64) -> Result<usize> {
         let rows = (duration / self.dt).round();
         if rows.is_nan() || rows < 1.0 {
             let (duration, dt) = (words::number(duration), words::number(self.dt));
@@ -49,13 +49,19 @@ impl Plant {
         Ok(rows as usize)
     }
 
-    pub(super) fn check_channels(&self, channels: usize) -> Result<()> {
+    /// Refuses a number of channels other than that of the inputs.
+    pub fn check_channels(&self, channels: usize) -> Result<()> {
         if channels == self.inputs().len() {
             return Ok(());
         }
         let (given, wanted) = (words::count(channels, "channel"), words::count(self.inputs().len(), "input"));
         Err(Error::invalid(format!("the plant has {wanted}, but is given {given}"))
             .hint(format!("give one channel for each of {}", words::list(self.inputs()))))
+    }
+
+    /// A log with this plant's columns and no rows.
+    pub fn empty_log(&self) -> Result<Log> {
+        self.log(vec![Vec::new(); self.measured.len()], vec![Vec::new(); self.inputs().len()])
     }
 
     /// A log of the states, the inputs and the outputs, in that order.

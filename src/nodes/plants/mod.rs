@@ -1,1 +1,7 @@
-//! Nodes for plants.
+//! Plants, simulated and outside, and the nodes that record and calibrate them.
+
+mod calibrate;
+mod object;
+mod outside;
+mod record;
+mod simulated;

@@ -61,7 +61,8 @@ impl Plant {
         })
     }
 
-    fn first_guesses(&self, guesses: &[(String, Option<f64>)]) -> Result<IndexMap<String, f64>> {
+    /// The value from which each parameter's search begins. The error says why one cannot be fitted.
+    pub fn first_guesses(&self, guesses: &[(String, Option<f64>)]) -> Result<IndexMap<String, f64>> {
         let Some(known) = self.parameters() else {
             return Err(Error::invalid("only a plant from a script has parameters to calibrate")
                 .hint("`fit` or `identify` learns a model without them")

@@ -39,6 +39,12 @@ impl Manifest {
 }
 
 impl Folder {
+    /// The same for `bench`, `bench/` and `./bench`.
+    pub fn identity(&self) -> String {
+        let absolute = std::path::absolute(self.0.join(".")).unwrap_or_else(|_| self.0.clone());
+        absolute.components().collect::<PathBuf>().display().to_string()
+    }
+
     /// One of an experiment's files.
     pub fn file(&self, number: usize, kind: &str) -> PathBuf {
         self.0.join(format!("{number:03}.{kind}"))

@@ -12,9 +12,11 @@ pub(super) use folder::Folder;
 pub(super) use process::Process;
 pub use process::ProcessOptions;
 
+use super::law::Controller;
 use super::{Kind, Plant};
 use crate::data::Log;
 use crate::math::{Stream, stats};
+use crate::script::Formula;
 use crate::signal::{Limits, Signal};
 use crate::{Error, Result, words};
 
@@ -51,8 +53,45 @@ impl Plant {
         recording.map_err(|error| experiment.with_progress(error))
     }
 
+    /// For an outside plant, what tells it from any other. Plants that share a folder number their experiments as one.
+    pub fn identity(&self) -> Option<String> {
+        match &self.kind {
+            Kind::Bench(folder) => Some(folder.identity()),
+            Kind::Process(process) => Some(process.identity()),
+            _ => None,
+        }
+    }
+
+    /// Like [`Plant::experiment`], for `duration` seconds under `law`, a formula of the measured row and the time.
+    /// What it sends is clamped to the value and velocity limits. Only a simulated plant takes a `start`.
+    pub fn experiment_under(
+        &self,
+        law: &Formula,
+        duration: f64,
+        start: Option<&[f64]>,
+        experiment: &Experiment,
+    ) -> Result<Recording> {
+        let (rows, mut controller) = (self.rows(duration)?, Controller::new(self, law, experiment.limits)?);
+        match &self.kind {
+            Kind::Process(process) if process.goes_step_by_step() => {
+                let recording = process.obey(self, &mut controller, rows, experiment);
+                let mut recording = recording.map_err(|error| experiment.with_progress(error))?;
+                recording.notes.extend(controller.clamping_note());
+                Ok(recording)
+            }
+            Kind::Process(_) | Kind::Bench(_) => {
+                Err(Error::invalid("this plant takes whole references, so no control law can run around it")
+                    .hint("give it a signal, or use a process that goes step by step"))
+            }
+            Kind::Script(_) | Kind::Other(_) => {
+                self.close_loop(&mut controller, rows, start, experiment.stream)?;
+                Ok(Recording { notes: Vec::from_iter(controller.clamping_note()), log: controller.into_log()? })
+            }
+        }
+    }
+
     /// The samples of a reference that may be sent outside: inside its limits, and from rest to rest at home.
-    fn safe_samples(&self, reference: &Signal, limits: Option<&Limits>) -> Result<Vec<Vec<f64>>> {
+    pub fn safe_samples(&self, reference: &Signal, limits: Option<&Limits>) -> Result<Vec<Vec<f64>>> {
         let samples = self.sample(reference)?;
         if let Some(limits) = limits {
             let checks = limits.check(reference).and(limits.check_rest(reference));

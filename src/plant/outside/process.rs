@@ -12,7 +12,6 @@ use super::{Experiment, Recording};
 use crate::data::{self, Log, Roles};
 use crate::plant::law::Controller;
 use crate::plant::{Kind, Plant};
-use crate::script::Formula;
 use crate::signal::Signal;
 use crate::{Error, Result, files, words};
 
@@ -93,34 +92,28 @@ impl Plant {
             Error::failed(format!("the process describes itself wrongly: {error}")).hint("correct its first line")
         })
     }
-
-    /// Like [`Plant::experiment`], for `duration` seconds under a control law. A process has to go step by step, and
-    /// what it is sent is clamped to the value and velocity limits.
-    pub fn experiment_under(&self, law: &Formula, duration: f64, experiment: &Experiment) -> Result<Recording> {
-        let process = match &self.kind {
-            Kind::Process(process) if process.mode == Mode::Step => process,
-            _ if self.is_outside() => {
-                return Err(Error::invalid("this plant takes whole references, so no control law can run around it")
-                    .hint("give it a signal, or use a process that goes step by step"));
-            }
-            _ => {
-                return Ok(Recording {
-                    log: self.record_under(law, duration, None, experiment.stream)?,
-                    notes: Vec::new(),
-                });
-            }
-        };
-        let (rows, mut controller) = (self.rows(duration)?, Controller::new(self, law)?);
-        controller.limit(experiment.limits)?;
-        let recording =
-            process.run(self, experiment, |link| Ok((None, link.step_by_step(rows, Driver::Law(&mut controller))?)));
-        let mut recording = recording.map_err(|error| experiment.with_progress(error))?;
-        recording.notes.extend(controller.clamping_note());
-        Ok(recording)
-    }
 }
 
 impl Process {
+    pub fn identity(&self) -> String {
+        let ProcessOptions { command, directory, folder, .. } = &self.options;
+        folder.clone().map_or_else(|| format!("{command:?} in {directory:?}"), |folder| Folder(folder).identity())
+    }
+
+    pub fn goes_step_by_step(&self) -> bool {
+        self.mode == Mode::Step
+    }
+
+    pub(super) fn obey(
+        &self,
+        plant: &Plant,
+        controller: &mut Controller,
+        rows: usize,
+        experiment: &Experiment,
+    ) -> Result<Recording> {
+        self.run(plant, experiment, |link| Ok((None, link.step_by_step(rows, Driver::Law(controller))?)))
+    }
+
     pub fn follow(&self, plant: &Plant, reference: &Signal, experiment: &Experiment) -> Result<Recording> {
         self.run(plant, experiment, |link| {
             let samples = plant.safe_samples(reference, experiment.limits)?;

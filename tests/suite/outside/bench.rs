@@ -63,7 +63,8 @@ impl Bench {
 
     fn save(&self, number: usize, rows: &[Row], with_input: bool) {
         let line = |&[t, u, y]: &Row| if with_input { format!("{t:.6},{u},{y}\n") } else { format!("{t:.6},{y}\n") };
-        let text = if with_input { "t,u,y\n" } else { "t,y\n" }.to_owned() + &rows.iter().map(line).collect::<String>();
+        let text = if with_input { "t,u,y\n" } else { "t,y\n" }.to_owned()
+            + rows.iter().map(line).collect::<String>().as_str();
         fs::write(self.file(&format!("{number:03}.log.csv")), text).unwrap();
     }
 
@@ -169,7 +170,7 @@ fn honest_recordings_of_every_kind_of_plant_are_accepted() {
             let (size, points) = (0.15 * number as f64, 6 * number);
             let points =
                 [vec![0.0; 3], (0..points).map(|_| random.uniform(-size, size)).collect(), vec![0.0; 3]].concat();
-            let reference = Signal::from_control_points(3, 1000.0 * machine.dt(), vec![points]).unwrap();
+            let reference = Signal::from_control_points(3, 1000.0 * machine.dt(), &[points]).unwrap();
             plant.experiment(&reference, &experiment(number, None)).unwrap_err();
             let log = machine.record(&reference, None, Stream::new(number as u64)).unwrap();
             let csv = atg::data::to_csv(&log.select([(&**output, &**output)]).unwrap());

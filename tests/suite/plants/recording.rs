@@ -24,6 +24,11 @@ fn law(terms: &[(&str, i32, f64)], slope: f64) -> Formula {
     Formula { tape: tape.finish(&[sum]), slots, names: Vec::new() }
 }
 
+fn record_under(plant: &Plant, law: &Formula, duration: f64, start: Option<&[f64]>) -> atg::Result<atg::data::Log> {
+    let experiment = atg::plant::Experiment { number: 1, stream: Stream::new(0), limits: None, uncertainty: &[] };
+    Ok(plant.experiment_under(law, duration, start, &experiment)?.log)
+}
+
 #[test]
 fn a_linear_plant_follows_its_matrices() {
     let (a, b) = ([vec![0.5, 0.1], vec![0.0, -0.3]], [vec![1.0, 2.0], vec![0.0, 3.0]]);
@@ -46,7 +51,7 @@ fn a_linear_plant_follows_its_matrices() {
 #[test]
 fn the_exact_inverse_as_a_control_law_tracks_a_ramp() {
     let inverse = law(&[("x1", 0, 0.15), ("x2", 0, -0.4)], 2.0);
-    let log = paper_plant().record_under(&inverse, 3.0, None, Stream::new(0)).unwrap();
+    let log = record_under(&paper_plant(), &inverse, 3.0, None).unwrap();
     assert_eq!(log.rows(), 200);
     log.column("y").unwrap()[1..].iter().enumerate().for_each(|(k, &y)| assert_near(y, k as f64 * 0.015, 1e-12));
 }
@@ -54,7 +59,7 @@ fn the_exact_inverse_as_a_control_law_tracks_a_ramp() {
 #[test]
 fn a_control_law_sees_the_noisy_past_and_not_the_future() {
     let plant = paper_plant().with_noise(0.1).unwrap();
-    let under = |terms| plant.record_under(&law(terms, 0.0), 1.0, Some(&[0.0, 2.0]), Stream::new(0));
+    let under = |terms| record_under(&plant, &law(terms, 0.0), 1.0, Some(&[0.0, 2.0]));
     let log = under(&[("y", -2, 0.25), ("u", -1, 0.5)]).unwrap();
     let (u, y) = (log.column("u").unwrap(), log.column("y").unwrap());
     assert_eq!(u[0], 0.25 * y[0]);
@@ -90,7 +95,7 @@ fn an_episode_ends_on_its_terminal_row_and_the_next_starts_afresh() {
     assert_eq!(open.column("a").unwrap()[..], [1.0, 2.0, 3.0, 0.0, 1.0, 2.0, 3.0, 0.0, 1.0]);
     let b = open.column("b").unwrap();
     assert!(b[0] == 5.0 && b[3] < 1.0 && b[3] != b[7]);
-    assert_eq!(plant.record_under(&law(&[], 0.0), 0.9, Some(&[1.0, 5.0]), Stream::new(0)).unwrap(), open);
+    assert_eq!(record_under(&plant, &law(&[], 0.0), 0.9, Some(&[1.0, 5.0])).unwrap(), open);
 }
 
 #[test]

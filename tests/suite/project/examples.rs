@@ -16,8 +16,11 @@ pub fn blocks(markdown: &str) -> impl Iterator<Item = (&str, &str)> {
 /// A temporary folder with the files that examples read.
 pub fn example_folder() -> tempfile::TempDir {
     let copy = folder(&[]);
-    for entry in std::fs::read_dir(project("tests/fixtures/examples")).unwrap().map(Result::unwrap) {
-        std::fs::copy(entry.path(), copy.path().join(entry.file_name())).unwrap();
+    for (fixture, below) in [("tests/fixtures/examples", ""), ("tests/fixtures/bench", "earlier")] {
+        std::fs::create_dir_all(copy.path().join(below)).unwrap();
+        for entry in std::fs::read_dir(project(fixture)).unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), copy.path().join(below).join(entry.file_name())).unwrap();
+        }
     }
     copy
 }
