@@ -9,6 +9,7 @@ pub mod files;
 pub mod graph;
 pub mod lang;
 pub mod learn;
+pub mod lsp;
 pub mod math;
 mod nodes;
 pub mod output;

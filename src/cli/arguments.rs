@@ -78,6 +78,13 @@ Example:
         #[command(flatten)]
         overrides: Overrides,
     },
+    /// Serve an editor with diagnostics, completion, hover and definitions
+    #[command(after_help = "Example, as the command of an editor's language client:\n  atg lsp")]
+    Lsp {
+        /// Use standard input and output, as it always does; some editors pass this
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  atg completions bash > ~/.local/share/bash-completion/completions/atg")]
     Completions {

@@ -30,6 +30,7 @@ pub fn main() -> ExitCode {
         Command::Merge(arguments) => sweep::merge(&arguments),
         Command::Doc { name, all } => doc::command(name.as_deref(), all),
         Command::New { name, template } => new::command(&name, template),
+        Command::Lsp { stdio: _ } => crate::lsp::serve().map(|()| Status::Done),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "atg", &mut script);

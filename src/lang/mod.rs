@@ -15,7 +15,7 @@ mod types;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use load::{Program, on_large_stack};
-pub use scan::{BRACKET_DEPTH, code_only};
+pub use scan::{BRACKET_DEPTH, code_only, open_bracket};
 pub use signature::{Binding, Parameter, STREAM, Signature, bind};
 pub use source::{Source, SourceId, Span};
 pub use types::Type;

@@ -6,6 +6,7 @@ mod designs;
 mod exports;
 mod language;
 mod logs;
+mod lsp;
 mod models;
 mod networks;
 mod outside;
