@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.atg set filetype=atg
