@@ -1,5 +1,7 @@
 //! Named arrays, as NumPy and MATLAB keep them, side by side as a table.
 
+use std::io::{self, Read};
+
 use super::plan::{Heading, Plan, unnamed};
 use super::table::{Column, Stamps, Table};
 use super::{COLUMNS, ReadOptions};
@@ -22,6 +24,45 @@ impl Array {
 
     pub fn len(&self) -> usize {
         self.values.as_ref().map_or(0, Vec::len)
+    }
+}
+
+/// Where an element of an array holds one number, and in what form.
+#[derive(Debug, Clone, Copy)]
+pub struct Scalar {
+    pub offset: usize,
+    /// 1, 2, 4 or 8 bytes.
+    pub size: usize,
+    pub digits: Digits,
+    pub is_big_endian: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Digits {
+    Float,
+    Signed,
+    Unsigned,
+    /// NumPy's dates and durations: signed, with the lowest value for "not a time".
+    Ticks,
+}
+
+impl Scalar {
+    fn decode(&self, element: &[u8]) -> f64 {
+        let bytes = &element[self.offset..][..self.size];
+        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        let bits = match bytes.try_into() {
+            _ if self.is_big_endian => bytes.iter().fold(0, append),
+            Ok(eight) => u64::from_le_bytes(eight),
+            Err(_) => bytes.iter().rev().fold(0, append),
+        };
+        let spare = 64 - 8 * self.size;
+        match self.digits {
+            Digits::Float if spare == 0 => f64::from_bits(bits),
+            Digits::Float => f32::from_bits(bits as u32).into(),
+            Digits::Unsigned => bits as f64,
+            Digits::Ticks if bits as i64 == i64::MIN => f64::NAN,
+            Digits::Signed | Digits::Ticks => ((bits << spare) as i64 >> spare) as f64,
+        }
     }
 }
 
@@ -50,9 +91,22 @@ impl Shape {
         Ok(shape)
     }
 
-    /// The column of an element.
-    pub fn column_of(self, element: usize) -> usize {
-        if self.by_rows { element % self.columns } else { element / self.rows }
+    /// Reads the elements, of `size` bytes each, into the columns of the first of their scalars, then of the next.
+    pub fn read(self, source: &mut dyn Read, size: usize, scalars: &[Scalar]) -> io::Result<Vec<Vec<f64>>> {
+        let mut columns = vec![Vec::new(); scalars.len() * self.columns];
+        let (count, batch) = (self.rows * self.columns, (1 << 16) / size + 1);
+        let mut buffer = vec![0; batch.min(count) * size];
+        for first in (0..count).step_by(batch) {
+            let bytes = &mut buffer[..batch.min(count - first) * size];
+            source.read_exact(bytes)?;
+            for (scalar, columns) in scalars.iter().zip(columns.chunks_mut(self.columns)) {
+                for (index, element) in (first..).zip(bytes.chunks_exact(size)) {
+                    let column = if self.by_rows { index % self.columns } else { index / self.rows };
+                    columns[column].push(scalar.decode(element));
+                }
+            }
+        }
+        Ok(columns)
     }
 
     /// `x` for a vector; `x_0`, `x_1` and so on for a matrix.
@@ -81,8 +135,7 @@ pub fn table(mut arrays: Vec<Array>, options: &ReadOptions) -> Result<Table> {
     let time = plan.time.filter(|&index| arrays[index].len() > 1 || options.time != super::TimeColumn::Find);
     let rows = time.map_or_else(|| lengths.max().unwrap_or(0), |index| arrays[index].len());
     if rows == 0 && plan.columns.is_empty() {
-        return Err(Error::failed("there is no array of numbers")
-            .hint("save each signal as a plain numeric vector; structures, cells and tables are not read"));
+        return Err(Error::failed("there is no array of numbers").hint("save each signal as a vector of real numbers"));
     }
 
     let mut uses = vec![0; arrays.len()];

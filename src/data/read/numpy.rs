@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use super::arrays::{Array, Shape};
+use super::arrays::{Array, Digits, Scalar, Shape};
 use super::{COLUMNS, FILE_BYTES};
 use crate::data::NUMBERS;
 use crate::{Error, Result};
@@ -75,29 +75,20 @@ fn read_array(mut source: impl Read, stem: &str, arrays: &mut Vec<Array>) -> Res
     flatten(&dtype, "", 0, &mut fields)?;
     let width = COLUMNS.check((arrays.len() + shape.columns * fields.len()) as f64)? - arrays.len();
     NUMBERS.check(shape.rows as f64 * width as f64 + arrays.iter().map(Array::len).sum::<usize>() as f64)?;
-    let items = shape.rows * shape.columns;
-    FILE_BYTES.check(items as f64 * item_bytes as f64)?;
+    FILE_BYTES.check(shape.rows as f64 * shape.columns as f64 * item_bytes as f64)?;
 
-    let mut columns = vec![Vec::new(); width];
-    let batch = (1 << 16) / item_bytes + 1;
-    let mut buffer = vec![0; batch * item_bytes];
-    for first in (0..items).step_by(batch) {
-        let bytes = &mut buffer[..batch.min(items - first) * item_bytes];
-        source.read_exact(bytes).map_err(|_| damaged("its numbers are cut short or damaged"))?;
-        for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.is_real()) {
-            for (element, item) in (first..).zip(bytes.chunks_exact(item_bytes)) {
-                columns[index * shape.columns + shape.column_of(element)].push(field.decode(item));
-            }
-        }
-    }
-    for (index, values) in columns.into_iter().enumerate() {
-        let field = &fields[index / shape.columns];
-        let name = shape.name(if field.name.is_empty() { stem } else { &field.name }, index % shape.columns);
+    let scalars: Vec<Scalar> = fields.iter().filter_map(Field::scalar).collect();
+    let columns = shape.read(&mut source, item_bytes, &scalars);
+    let mut columns = columns.map_err(|_| damaged("its numbers are cut short or damaged"))?.into_iter();
+    for field in &fields {
         let unit = field.kind.time_units().map(|unit| unit.to_str()).map(|unit| if unit == "m" { "min" } else { unit });
-        arrays.push(match field.is_real() {
-            true => Array { name, values: Ok(values), unit: unit.map(String::from) },
-            false => Array::unusable(&name, format!("has the type `{}`, which is not read", field.kind)),
-        });
+        for column in 0..shape.columns {
+            let name = shape.name(if field.name.is_empty() { stem } else { &field.name }, column);
+            arrays.push(match field.scalar().and_then(|_| columns.next()) {
+                Some(values) => Array { name, values: Ok(values), unit: unit.map(String::from) },
+                None => Array::unusable(&name, format!("has the type `{}`, which is not read", field.kind)),
+            });
+        }
     }
     Ok(())
 }
@@ -133,31 +124,16 @@ fn flatten(dtype: &DType, name: &str, offset: usize, fields: &mut Vec<Field>) ->
 }
 
 impl Field {
-    fn is_real(&self) -> bool {
-        match self.kind.type_char() {
-            TypeChar::Float => matches!(self.kind.size_field(), 4 | 8),
-            TypeChar::Int | TypeChar::Uint | TypeChar::Bool => matches!(self.kind.size_field(), 1 | 2 | 4 | 8),
-            TypeChar::DateTime | TypeChar::TimeDelta => self.kind.size_field() == 8,
-            _ => false,
-        }
-    }
-
-    fn decode(&self, item: &[u8]) -> f64 {
-        let bytes = &item[self.offset..][..self.kind.size_field() as usize];
-        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        let bits = match (self.kind.endianness(), bytes.try_into()) {
-            (Endianness::Big, _) => bytes.iter().fold(0, append),
-            (_, Ok(eight)) => u64::from_le_bytes(eight),
-            _ => bytes.iter().rev().fold(0, append),
+    /// Its form, if it is a real number.
+    fn scalar(&self) -> Option<Scalar> {
+        let size = self.kind.size_field() as usize;
+        let digits = match (self.kind.type_char(), size) {
+            (TypeChar::Float, 4 | 8) => Digits::Float,
+            (TypeChar::Int, 1 | 2 | 4 | 8) => Digits::Signed,
+            (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => Digits::Unsigned,
+            (TypeChar::DateTime | TypeChar::TimeDelta, 8) => Digits::Ticks,
+            _ => return None,
         };
-        let spare = 64 - 8 * bytes.len();
-        match self.kind.type_char() {
-            TypeChar::Float if spare == 0 => f64::from_bits(bits),
-            TypeChar::Float => f32::from_bits(bits as u32).into(),
-            TypeChar::Uint | TypeChar::Bool => bits as f64,
-            // The lowest date is NumPy's "not a time".
-            TypeChar::DateTime | TypeChar::TimeDelta if bits as i64 == i64::MIN => f64::NAN,
-            _ => ((bits << spare) as i64 >> spare) as f64,
-        }
+        Some(Scalar { offset: self.offset, size, digits, is_big_endian: self.kind.endianness() == Endianness::Big })
     }
 }

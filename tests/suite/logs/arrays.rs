@@ -24,11 +24,21 @@ fn every_layout_gives_the_recording() {
 }
 
 #[test]
+fn structures_and_cells_are_unpacked() {
+    let log = read("structure.mat", |_| {}).unwrap();
+    assert_eq!(log.names().collect::<Vec<_>>(), ["signals_0.values", "signals_1.values", "ticks", "parts_0"]);
+    assert_is_clean(&log.select([("u", "parts_0"), ("y", "signals_1.values")]).unwrap(), "a structure");
+    assert_close(column(&log, "ticks"), (0..120).map(|k| -f64::from(k)), 0.0);
+}
+
+#[test]
 fn other_variables_explain_themselves() {
     for (file, name, words) in [
         ("named.npz", "gains", "2 values"),
         ("named.npz", "operator", "type"),
         ("plain.mat", "z", "complex"),
+        ("compressed.mat", "info.gain", "1 value"),
+        ("structure.mat", "signals_0.label", "is text"),
         ("structured.npy", "mode", "type"),
     ] {
         assert_says(read(file, |_| {}).unwrap().column(name).unwrap_err(), &[words]);
@@ -45,6 +55,7 @@ fn damaged_files_are_refused() {
     assert_says(refusal("rows.npy", |bytes| bytes.truncate(2000)), &["cut short"]);
     assert_says(refusal("named.npz", |bytes| bytes[300] ^= 1), &["not a whole NumPy file"]);
     assert_says(refusal("plain.mat", |bytes| bytes.truncate(2000)), &["cut short"]);
+    assert_says(refusal("structure.mat", |bytes| *bytes.last_mut().unwrap() ^= 1), &["damaged"]);
     assert_says(refusal("plain.mat", |bytes| bytes[125] = 2), &["7.3", "-v7"]);
     let huge = |bytes: &mut Vec<u8>| {
         let at = bytes.windows(4).position(|text| text == b"(120").unwrap();
