@@ -17,6 +17,9 @@ pub use write::{Cell, CsvWriter, to_csv};
 
 use crate::caps::Cap;
 
+/// The stated limits on logs.
+pub const CAPS: [Cap; 3] = [FILE_BYTES, COLUMNS, NUMBERS];
+
 /// The size of a log that is read or prepared.
 pub const NUMBERS: Cap = Cap {
     what: "numbers in a log",

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{FromValue, IntoValue, Key, Value};
 use crate::lang::Type;
-use crate::{Result, words};
+use crate::{Error, Result, words};
 
 type Erased = Arc<dyn Any + Send + Sync>;
 
@@ -24,6 +24,11 @@ pub trait Object: Any + Send + Sync {
 
     /// The member that `name` is another spelling of.
     fn respell(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// Why it has no member `name`, if it knows the name.
+    fn withheld(&self, _name: &str) -> Option<Error> {
         None
     }
 
@@ -58,6 +63,7 @@ pub struct Kind {
     summary: fn(&dyn Any) -> String,
     members: fn(&dyn Any) -> Vec<(String, Value)>,
     respell: fn(&dyn Any, &str) -> Option<String>,
+    withheld: fn(&dyn Any, &str) -> Option<Error>,
     outside: fn(&dyn Any) -> Option<String>,
     codec: Option<Codec>,
 }
@@ -80,6 +86,7 @@ impl Kind {
             summary: |this| Self::view::<T>(this).summary(),
             members: |this| Self::view::<T>(this).members(),
             respell: |this, name| Self::view::<T>(this).respell(name),
+            withheld: |this, name| Self::view::<T>(this).withheld(name),
             outside: |this| Self::view::<T>(this).outside(),
             codec: None,
         }
@@ -155,7 +162,10 @@ impl Held {
     pub fn field(&self, name: &str) -> Result<Value> {
         match self.member(name) {
             Some(value) => Ok(value),
-            None => (self.kind.field(name, &self.members())?.get)(&*self.object),
+            None => {
+                let explain = |unknown| (self.kind.withheld)(&*self.object, name).unwrap_or(unknown);
+                (self.kind.field(name, &self.members()).map_err(explain)?.get)(&*self.object)
+            }
         }
     }
 

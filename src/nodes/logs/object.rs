@@ -19,6 +19,10 @@ impl Object for Log {
     fn respell(&self, name: &str) -> Option<String> {
         self.resolve(name).ok().map(str::to_owned)
     }
+
+    fn withheld(&self, name: &str) -> Option<Error> {
+        self.column(self.resolve(name).ok()?).err()
+    }
 }
 
 object! {

@@ -91,6 +91,8 @@ fn faults_are_placed() {
         (at(0, "t,y"), ["line 1", "2 names"]),
         (String::new(), ["empty", "log.csv"]),
         ("t,u,y\n".into(), ["no rows", "log.csv"]),
+        (at(120, "2.38s,1,2"), ["line 121", "2.38s"]),
+        ("t;y\n0,5;0.25\n1,5;0.75\n".into(), ["line 2", "decimal mark"]),
     ] {
         assert_says(read_text(&text).unwrap_err(), &words);
     }
@@ -126,6 +128,17 @@ fn spellings_of_one_table() {
             "row numbers",
             each_line(|index, line| if index == 0 { format!(",{line}") } else { format!("{index},{line}") }),
         ),
+        ("names of two lines", header("\"Time\n(s)\",\"u\n[V]\",y")),
+        (
+            "a first note of two lines",
+            each_line(|index, line| line.replacen(',', [",note,", ",\"a\nb\",", ",c\0,", ",d,"][index.min(3)], 1)),
+        ),
+        ("totals", format!("{text}Total,5.5,14.2\nMean,0.1,#DIV/0!\n")),
+        ("a note filled down too far", each_line(|_, line| format!("{line},x")) + ",,,x\n,,,x\n"),
+        (
+            "pandas durations",
+            each_line(|index, line| if index == 0 { line.into() } else { format!("0 days 00:00:0{line}") }),
+        ),
         ("fence", format!("```csv\n{text}```\n")),
         ("unfinished last line", format!("{text}2.40,-1.")),
         (
@@ -143,6 +156,14 @@ fn spellings_of_one_table() {
     let latin = read_bytes("a.csv", b"Gr\xf6\xdfe,y\n1.5,2\n", &options(|o| o.encoding = Some("latin1".into())));
     assert_eq!(column(&latin.unwrap().log, "Größe"), [1.5]);
     assert_eq!(read_text("0,1\n0.5,1.5\n0.25,2.5\n").unwrap().log.rows(), 2);
+}
+
+#[test]
+fn rows_that_are_left_out_are_reported() {
+    let text = clean_text().replacen("t,u,y", "t,u,y\n220,0.5", 1) + "Total,5.5,14.2\n";
+    let Reading { log, notes } = read_text(&text).unwrap();
+    assert_is_clean(&log, "between a torn row and a total");
+    assert_says(notes.concat(), &["line 2 is not", "before line 123"]);
 }
 
 #[test]

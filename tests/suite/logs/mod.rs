@@ -3,6 +3,7 @@
 mod arrays;
 mod filters;
 mod forms;
+mod nodes;
 mod preparing;
 mod properties;
 mod stamps;

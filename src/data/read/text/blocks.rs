@@ -93,11 +93,39 @@ fn last_row_end(text: &[u8]) -> Option<usize> {
     outside.or_else(|| (0..text.len()).rev().find(|&at| ends_line(at))).map(|at| at + 1)
 }
 
+/// If the first line of `text` ends inside a quoted cell, the length up to the end of the line that closes it. A line
+/// that begins with a digit is taken for a row of its own, so that a stray quote swallows none.
+fn quoted_length(first: &[u8], text: &[u8]) -> Option<usize> {
+    let opens_cell = |pair: &[u8]| b",;\t| ".contains(&pair[0]) && pair[1] == b'"';
+    if count(first, b'"').is_multiple_of(2) || !(first.starts_with(b"\"") || first.windows(2).any(opens_cell)) {
+        return None;
+    }
+    let (mut length, mut quotes) = (first.len(), 1);
+    let later = text[first.len() + 1..].split(|&byte| byte == b'\n').take(50);
+    later.take_while(|line| !line.first().is_some_and(u8::is_ascii_digit)).find_map(|line| {
+        (length, quotes) = (length + 1 + line.len(), quotes + count(line, b'"'));
+        quotes.is_multiple_of(2).then_some(length)
+    })
+}
+
 impl Block {
     /// The lines with their numbers.
     pub fn lines(&self) -> impl Iterator<Item = (u32, &[u8])> {
         let lines = self.text.split_inclusive(|&byte| byte == b'\n').map(|line| &line[..line.len() - 1]);
         (self.first_line..=u32::MAX).zip(lines)
+    }
+
+    /// Like [`lines`](Self::lines), but a quoted cell that holds line ends stays in one piece.
+    pub fn records(&self) -> impl Iterator<Item = (u32, &[u8])> {
+        let (mut lines, mut start) = (self.lines(), 0);
+        std::iter::from_fn(move || {
+            let (number, first) = lines.next()?;
+            let rest = &self.text[start..];
+            let text = &rest[..quoted_length(first, rest).unwrap_or(first.len())];
+            lines.by_ref().take(count(text, b'\n')).for_each(drop);
+            start += text.len() + 1;
+            Some((number, text))
+        })
     }
 
     /// Drops the lines before this one.
@@ -166,12 +194,12 @@ impl Block {
     }
 }
 
-/// The cells of one line, without the spaces around them.
+/// The cells of one row, each on one line and without the spaces around them.
 pub fn split(line: &[u8], separator: u8) -> Vec<String> {
     let mut cells = Vec::new();
     let block = Block { text: [line, b"\n"].concat(), first_line: 1 };
     let outcome = block.rows(separator, |_, row| {
-        cells.extend(row.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()));
+        cells.extend(row.iter().map(|cell| String::from_utf8_lossy(cell).trim().replace('\n', " ")));
         Ok(())
     });
     outcome.map_or_else(|_| Vec::new(), |()| cells)

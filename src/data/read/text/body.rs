@@ -4,14 +4,15 @@ use super::blocks::Block;
 use super::dates::StampReader;
 use super::head::{Kind, is_comment};
 use super::header::needed_cells;
-use super::layout::{Layout, not_a_stamp, shortened};
-use super::numbers::either_way;
+use super::layout::{Layout, not_a_number, not_a_stamp, shortened};
 use crate::data::NUMBERS;
-use crate::data::log::Unusable;
 use crate::data::read::assemble::MISSING_REMEDY;
 use crate::data::read::table::{Column, Stamps, Table};
 use crate::data::read::{Missing, ReadOptions};
 use crate::{Error, Result, words};
+
+/// More rows without a stamp than this, at the end of a file, are no totals but a fault.
+const FOOTER_ROWS: usize = 10;
 
 pub struct Body<'a> {
     layout: &'a Layout,
@@ -113,9 +114,18 @@ impl<'a> Body<'a> {
         Ok(part)
     }
 
+    /// The rows of data, less a few at the end that have a word such as `Total`, or nothing, in place of a stamp.
+    fn rows_before_totals(&self, part: &Part) -> usize {
+        let Some(stamps) = part.columns.first().filter(|_| self.layout.stamps.is_some()) else { return part.data_rows };
+        let stamped = stamps.values[..part.data_rows].iter().rposition(|stamp| !stamp.is_nan()).map(|last| last + 1);
+        let has_digits = stamps.first_text.iter().any(|(_, text)| text.contains(|c: char| c.is_ascii_digit()));
+        stamped.filter(|rows| part.data_rows - rows <= FOOTER_ROWS && !has_digits).unwrap_or(part.data_rows)
+    }
+
     pub fn finish(&self, part: Part) -> Result<Table> {
         let Layout { plan, headings, examples, .. } = self.layout;
-        let Part { mut columns, mut lines, data_rows, stray } = part;
+        let data_rows = self.rows_before_totals(&part);
+        let Part { mut columns, mut lines, stray, .. } = part;
         let refuses = self.options.missing == Missing::Refuse;
         let mut table = Table { place_word: "line", unusable: plan.unusable.clone(), ..Table::default() };
         match stray {
@@ -125,16 +135,19 @@ impl<'a> Body<'a> {
             _ if data_rows == 0 => {
                 return Err(Error::failed("there are no rows of numbers").hint("check the recording"));
             }
-            Some((_, _)) if data_rows < lines.len() => {
-                table.notes.push(format!(
-                    "the table ends before line {}, which is not a whole row of numbers",
-                    lines[data_rows]
-                ));
-            }
             _ => {}
         }
-        lines.truncate(data_rows);
-        columns.iter_mut().for_each(|column| column.values.truncate(data_rows));
+        let skipped =
+            self.layout.skipped.map(|line| format!("line {line} is not a whole row of numbers, and is left out"));
+        table.notes.extend(skipped);
+        if let Some(&end) = lines.get(data_rows) {
+            table.notes.push(format!("the table ends before line {end}, which is not a whole row of numbers"));
+            for column in &mut columns {
+                column.values.truncate(data_rows);
+                column.first_text.take_if(|(line, _)| *line >= end);
+            }
+            lines.truncate(data_rows);
+        }
         table.places = lines;
 
         let mut columns = columns.into_iter();
@@ -201,15 +214,4 @@ impl Part {
         }
         Ok(())
     }
-}
-
-fn not_a_number(line: u32, name: &str, cell: &str) -> Unusable {
-    let (what, remedy) = match either_way(cell) {
-        Some(_) => (
-            "does not have the decimal mark of the other numbers",
-            "use one mark throughout, or give it to `read`: `decimal: \",\"` or `decimal: \".\"`".into(),
-        ),
-        None => ("is not a number", format!("{MISSING_REMEDY}; `columns:` leaves out a column that is not needed")),
-    };
-    Unusable { cause: format!("line {line}, column `{name}`: `{}` {what}", shortened(cell)), remedy }
 }

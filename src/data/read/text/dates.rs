@@ -20,6 +20,8 @@ pub enum DateForm {
     Pattern(String),
     /// `10:15:00.020`, after this date. Only differences matter, so `03/04/2026` need not be understood until it changes.
     Clock(String),
+    /// `0 days 00:00:00.020`, as pandas writes a duration.
+    Elapsed,
 }
 
 impl DateForm {
@@ -33,7 +35,7 @@ impl DateForm {
         [Self::Iso]
             .into_iter()
             .chain(patterns)
-            .chain([Self::Clock(date.into())])
+            .chain([Self::Clock(date.into()), Self::Elapsed])
             .find(|form| form.parse(cell).is_some())
     }
 
@@ -51,6 +53,10 @@ impl DateForm {
                 })
             }
             Self::Clock(date) => return clock_time(cell.strip_prefix(date.as_str())?.trim_start()),
+            Self::Elapsed => {
+                let (days, time) = cell.split_once(" days ")?;
+                return Some(SignedDuration::from_hours(24 * i64::from(days.parse::<u16>().ok()?)) + clock_time(time)?);
+            }
         };
         instant.map(Timestamp::as_duration)
     }

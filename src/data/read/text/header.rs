@@ -14,6 +14,8 @@ pub struct Header {
     pub names: Vec<String>,
     pub units: Vec<String>,
     pub first_data_line: u32,
+    /// A line between the names and the data that has numbers in it.
+    pub skipped: Option<u32>,
 }
 
 const COMMON_UNITS: &str =
@@ -50,7 +52,9 @@ pub fn find(head: &Head, kinds: &[Kind], stated: Option<(u32, &[u8])>) -> Result
     let units =
         rows[below.min(first)..first].iter().find_map(|row| search.names(row.text)).filter(|_| !names.is_empty());
     let first_data_line = rows.get(first).map_or(u32::MAX, |row| row.line);
-    Ok(Header { names, units: units.unwrap_or_default(), first_data_line })
+    let skipped =
+        rows[below.min(first)..first].iter().find(|row| row.has_value() && !names.is_empty()).map(|row| row.line);
+    Ok(Header { names, units: units.unwrap_or_default(), first_data_line, skipped })
 }
 
 impl Search<'_> {

@@ -4,7 +4,9 @@ use super::blocks::{Block, Blocks};
 use super::dates::{DateForm, StampReader};
 use super::head::{Head, Kind, Row, SEPARATORS};
 use super::header;
-use super::numbers::Notation;
+use super::numbers::{Notation, either_way};
+use crate::data::log::Unusable;
+use crate::data::read::assemble::MISSING_REMEDY;
 use crate::data::read::plan::{Heading, Plan, unnamed};
 use crate::data::read::{COLUMNS, ReadOptions};
 use crate::{Error, Result};
@@ -22,20 +24,23 @@ pub struct Layout {
     pub stamps: Option<StampReader>,
     /// For a column of text, its first cell that is no number, with the line.
     pub examples: Vec<Option<(u32, String)>>,
+    /// A line between the names and the data that has numbers in it, but is no row of the table.
+    pub skipped: Option<u32>,
 }
 
 impl Layout {
     /// Also gives the first block, from the first row of data on.
     pub fn new(blocks: &mut Blocks, options: &ReadOptions) -> Result<(Self, Block)> {
         let mut block = blocks.next()?.unwrap_or_default();
-        if block.text.iter().take(1024).any(|&byte| byte == 0) {
+        if block.text.iter().take(1024).filter(|&&byte| byte == 0).count() > 8 {
             return Err(Error::failed("this is not a text file")
                 .hint("logs are read from CSV and similar text, `.npy`, `.npz` and `.mat`; UTF-16 without a byte-order mark needs `encoding:`"));
         }
         let stated_line = options.header.map(|line| u32::try_from(line).unwrap_or(u32::MAX));
-        let stated = stated_line.map(|wanted| block.lines().find(|&(line, _)| line == wanted).unwrap_or((wanted, b"")));
+        let stated =
+            stated_line.map(|wanted| block.records().find(|&(line, _)| line == wanted).unwrap_or((wanted, b"")));
         let lines =
-            block.lines().filter(|&(line, text)| line > stated_line.unwrap_or(0) && !text.trim_ascii().is_empty());
+            block.records().filter(|&(line, text)| line > stated_line.unwrap_or(0) && !text.trim_ascii().is_empty());
         let lines: Vec<(u32, &[u8])> = lines.take(HEAD_LINES).collect();
         let mark = options.decimal_mark()?;
         let separators: Vec<u8> = match options.separator_byte()? {
@@ -46,7 +51,7 @@ impl Layout {
         let head = Head::new(&lines, &separators);
         COLUMNS.check(head.width as f64)?;
         let mut kinds = head.column_kinds();
-        if !kinds.iter().any(|kind| kind.is_value()) {
+        if !kinds.contains(&Kind::Number) {
             let cause = if lines.is_empty() && options.header.is_none() {
                 "the file is empty"
             } else {
@@ -117,18 +122,32 @@ impl Layout {
             reader(column, options.time_format.as_ref())
                 .ok_or_else(|| not_a_stamp(first.0, &headings[column].name, first.1))
         });
-        let layout =
-            Self { separator: head.separator, notation, stamps: stamps.transpose()?, kinds, headings, plan, examples };
+        let (separator, stamps, skipped) = (head.separator, stamps.transpose()?, header.skipped);
+        let layout = Self { separator, notation, stamps, kinds, headings, plan, examples, skipped };
         block.start_at(header.first_data_line);
         Ok((layout, block))
     }
 }
 
 pub fn not_a_stamp(line: u32, name: &str, cell: &str) -> Error {
+    if either_way(cell).is_some_and(f64::is_finite) && cell.contains(',') {
+        return Error::from(&not_a_number(line, name, cell));
+    }
     Error::failed(format!("line {line}, column `{name}`: `{}` cannot be read as a time stamp", shortened(cell))).hint(
         "correct it; or give the form of the dates, such as `time_format: \"%d/%m/%Y %H:%M:%S%.f\"`; or ignore the \
          stamps with `time: false` and `dt:`",
     )
+}
+
+pub fn not_a_number(line: u32, name: &str, cell: &str) -> Unusable {
+    let (what, remedy) = match either_way(cell) {
+        Some(_) => (
+            "does not have the decimal mark of the other numbers",
+            "use one mark throughout, or give it to `read`: `decimal: \",\"` or `decimal: \".\"`".into(),
+        ),
+        None => ("is not a number", format!("{MISSING_REMEDY}; `columns:` leaves out a column that is not needed")),
+    };
+    Unusable { cause: format!("line {line}, column `{name}`: `{}` {what}", shortened(cell)), remedy }
 }
 
 /// The beginning of a cell, fit to print.
