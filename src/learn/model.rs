@@ -5,14 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::regression::equation;
 use super::{Extents, Layout, Map, Scaling};
-use crate::data::Log;
+use crate::data::{Log, same_rate};
 use crate::math::Matrix;
 use crate::script::Callback;
 use crate::signal::{ChannelLimits, Limits};
 use crate::{Error, Result, words};
-
-/// Sample times that differ by less than this share are the same, as two recordings on one jittery clock are.
-const SAME_RATE: f64 = 1e-3;
 
 /// A structure with the function that a learner fitted to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -137,7 +134,7 @@ impl Model {
     /// Refuses a log or a plant at another sample time.
     pub(crate) fn check_sample_time(&self, dt: Option<f64>, whose: &str) -> Result<()> {
         match self.dt.zip(dt) {
-            Some((own, other)) if (own - other).abs() > SAME_RATE * own => {
+            Some((own, other)) if !same_rate(own, other) => {
                 let (own, other) = (words::number(own), words::number(other));
                 Err(Error::invalid(format!("the model's sample time is {own} s, but the {whose}'s is {other} s"))
                     .hint("`resample` a log so that the two agree"))
@@ -146,14 +143,19 @@ impl Model {
         }
     }
 
-    fn scaled(&self, features: &Matrix) -> Result<Matrix> {
+    /// Refuses a row with another number of features.
+    pub(crate) fn check_features(&self, given: usize) -> Result<()> {
         let names = &self.layout.features.names;
-        if features.ncols() != names.len() {
-            let (wanted, given) = (words::count(names.len(), "feature"), features.ncols());
+        if given != names.len() {
+            let wanted = words::count(names.len(), "feature");
             return Err(Error::invalid(format!("the model takes {wanted}, but was given {given}"))
                 .hint(format!("they are {}", words::list(names))));
         }
-        Ok(self.scaling.scale_features(features))
+        Ok(())
+    }
+
+    fn scaled(&self, features: &Matrix) -> Result<Matrix> {
+        self.check_features(features.ncols()).map(|()| self.scaling.scale_features(features))
     }
 
     /// From the map's scaled variance to the calibrated one in the user's units.

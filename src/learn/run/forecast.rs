@@ -11,6 +11,7 @@ use crate::data::Log;
 use crate::learn::Model;
 use crate::math::stats;
 use crate::script::{LANES, Unary};
+use crate::signal::Interval;
 use crate::{Error, Result, words};
 
 /// Steps spent on an n-step forecast. Past this, it is made from evenly spaced rows and not from every one.
@@ -147,8 +148,9 @@ fn one_step(model: &Model, log: &Log, spans: &[Stretch]) -> Result<Forecast> {
                 (&block.y.col_as_slice(index)[skipped..], &predicted.col_as_slice(index)[skipped..]);
             let logged = if outputs.is_some() { &log.column(name)?[first..rows.end] } else { targets };
             forecast.measured[index].extend(logged);
-            forecast.predicted[index]
-                .extend((0..logged.len()).map(|row| predicted[row] + (logged[row] - targets[row])));
+            let bounds = layout.narx.iter().find_map(|narx| narx.saturation.get(index)).unwrap_or(&Interval::ALL);
+            let sample = |row: usize| bounds.clamp(predicted[row] + (logged[row] - targets[row]));
+            forecast.predicted[index].extend((0..logged.len()).map(sample));
         }
         Ok(())
     })?;

@@ -17,8 +17,8 @@ use crate::{Error, Result, words};
 pub struct TrackOptions {
     /// Seconds at the start of each signal that are not scored.
     pub settle: f64,
-    /// Whether to keep every sample.
-    pub traces: bool,
+    /// How many of the first signals keep their samples.
+    pub traces: usize,
     /// Whether the traces include the model's predictive deviation.
     pub deviation: bool,
 }
@@ -53,7 +53,7 @@ pub struct Tracking {
     pub dt: f64,
     /// The samples at the start of each signal that are not scored.
     pub settling: usize,
-    /// One for each signal, if they were kept.
+    /// One for each signal that was kept.
     pub traces: Vec<Trace>,
 }
 
@@ -84,9 +84,10 @@ pub fn track(
     let (job, mut all) = Job::new(plant, signals, model, options)?;
     let run = |(group, signals): (usize, &[Signal])| {
         let streams: Vec<Stream> = (0..signals.len()).map(|lane| stream.index((group * LANES + lane) as u64)).collect();
+        let kept = options.traces.saturating_sub(group * LANES).min(signals.len());
         match signals.len() {
-            1 => job.simulate::<1>(signals, &streams),
-            _ => job.simulate::<LANES>(signals, &streams),
+            1 => job.simulate::<1>(signals, &streams, kept),
+            _ => job.simulate::<LANES>(signals, &streams, kept),
         }
     };
     let groups: Vec<Result<Tracking>> = signals.par_chunks(LANES).enumerate().map(run).collect();
@@ -201,9 +202,9 @@ impl<'a> Job<'a> {
         Ok((Self { plant, model, wiring, options, settling }, Tracking { dt, settling, ..Tracking::default() }))
     }
 
-    fn simulate<const W: usize>(&self, signals: &[Signal], streams: &[Stream]) -> Result<Tracking> {
+    fn simulate<const W: usize>(&self, signals: &[Signal], streams: &[Stream], kept: usize) -> Result<Tracking> {
         let (lanes, channels) = (signals.len(), self.plant.outputs().len());
-        let mut follower = Follower::<W>::new(self, signals)?;
+        let mut follower = Follower::<W>::new(self, signals, kept)?;
         let mut simulation = self.plant.simulate(streams)?;
         let (mut inputs, longest) = (vec![0.0; self.plant.inputs().len() * lanes], follower.longest());
         let mut outputs = vec![0.0; channels * lanes];
@@ -233,7 +234,7 @@ struct Follower<'a, const W: usize> {
 }
 
 impl<'a, const W: usize> Follower<'a, W> {
-    fn new(job: &'a Job<'a>, signals: &[Signal]) -> Result<Self> {
+    fn new(job: &'a Job<'a>, signals: &[Signal], kept: usize) -> Result<Self> {
         let dt = job.plant.dt();
         let lengths: Vec<usize> = signals.iter().map(|signal| signal.steps(dt)).collect();
         let preview = job.wiring.desired.iter().map(|&(.., preview)| preview).max().unwrap_or(0);
@@ -244,7 +245,7 @@ impl<'a, const W: usize> Follower<'a, W> {
             reference: empty(job.plant.inputs().len()),
             ..Trace::default()
         };
-        let traces = vec![trace; if job.options.traces { signals.len() } else { 0 }];
+        let traces = vec![trace; kept];
         let features =
             job.model.filter(|_| job.options.deviation).map(|model| empty(model.layout.features.names.len()));
         Ok(Self {

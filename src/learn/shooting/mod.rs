@@ -112,15 +112,19 @@ fn stages(
     Ok((parameters, None))
 }
 
-/// Stretches of at most `steps` rows that tile each episode, thinned evenly to about `most_rows`.
+/// Stretches of at most `steps` rows that cover each episode. In a short log they overlap, so that the model has to
+/// work from many starts; in a long one they are thinned evenly to about `most_rows`.
 fn cut(layout: &Layout, log: &Log, steps: usize, most_rows: usize) -> Vec<Stretch> {
+    let layers = (8000 / log.rows()).clamp(1, 8);
     let mut stretches = Vec::new();
     for episode in log.episodes() {
         let usable = layout.usable(&episode);
-        let count = usable.len().div_ceil(steps);
-        let edge = |index: usize| usable.start + index * usable.len() / count;
-        stretches
-            .extend((0..count).map(|index| Stretch { episode: episode.clone(), rows: edge(index)..edge(index + 1) }));
+        let count = usable.len().div_ceil(steps) * layers;
+        let edge = |index: usize| usable.start + index.min(count) * usable.len() / count;
+        let first = (1..layers).filter(|_| count > layers).map(|layer| usable.start..edge(layer));
+        let rows =
+            first.chain((0..count).map(|index| edge(index)..edge(index + layers))).filter(|rows| !rows.is_empty());
+        stretches.extend(rows.map(|rows| Stretch { episode: episode.clone(), rows }));
     }
     let rows: usize = stretches.iter().map(|stretch| stretch.rows.len()).sum();
     // Short stretches cost more for each row, and only prepare for the longer ones.
@@ -142,6 +146,12 @@ fn prior(model: &Model, learner: &Learner, problem: &Shooting) -> Prior {
             let asked = if let Some(Training::SecondOrder(settings)) = mlp.training { settings.ridge } else { None };
             let (ridge, pace) = asked.map_or((1e-8, 2.0), |ridge| (ridge, 1.0));
             Prior { groups, ridges: vec![ridge * problem.residuals() as f64; 2], residuals, pace }
+        }
+        (Map::Polynomial(polynomial, _), Learner::Regression(regression)) if regression.ridge == 0.0 => {
+            let terms = polynomial.sums.iter().flat_map(|sum| &sum.terms);
+            let groups = terms.map(|term| term.len().saturating_sub(1)).collect();
+            let start = |group| if group == 0 { 0.0 } else { 1e-8 * problem.residuals() as f64 };
+            Prior { groups, ridges: (0..polynomial.degree().max(1)).map(start).collect(), residuals, pace: 2.0 }
         }
         (Map::Polynomial(polynomial, _), Learner::Regression(regression)) => {
             let mut ridges = Vec::new();

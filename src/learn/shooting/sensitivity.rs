@@ -47,7 +47,7 @@ pub(super) struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn new(layout: &Layout) -> Result<Self> {
+    pub fn new(layout: &Layout, fitted_starts: bool) -> Result<Self> {
         let (restore, sources) = (layout.steppable()?, layout.sources.len());
         let needed: Vec<usize> = slots_read(&layout.features.tape).chain(slots_read(&restore.tape)).collect();
         let mut builder = Builder::default();
@@ -78,6 +78,7 @@ impl Sensitivity {
         }
         start.sort_unstable();
         start.dedup();
+        start.retain(|_| fitted_starts);
         let ages = start.iter().map(|&(output, shift)| (restore.writes[output].shift - shift) as usize).collect();
         Ok(Self { start, ages, fed: all_fed, slopes, tape: builder.finish(&registers) })
     }
@@ -92,7 +93,7 @@ impl Sensitivity {
         parameters: usize,
     ) -> impl Iterator<Item = Result<Matrix>> + 'a {
         let (states, outputs) = (self.start.len(), weights.len());
-        let (width, depth) = (states + parameters + 1, self.ages.iter().copied().max().unwrap_or(0));
+        let (width, depth) = (states + parameters + 1, self.fed.iter().map(|fed| fed.lags[0].0).max().unwrap_or(0));
         // Each output's derivatives, a row for each step: `depth` rows of history and then one block.
         let mut tables = vec![vec![0.0; (depth + BLOCK) * width]; outputs];
         runs.iter().map(move |run| {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::FEATURES;
 use super::{Layout, Sketch, Source, check_names, tap_name};
 use crate::script::{Reg, Unary};
+use crate::signal::Interval;
 use crate::{Error, Result, words};
 
 /// y = f(y[-1] … y[-ny], u[-delay] … u[-nu]).
@@ -31,6 +32,8 @@ pub struct Narx {
     pub friction: Vec<f64>,
     /// Time constants, in samples, of low-passed copies of each input, which stand in for slow hidden states.
     pub memory: Vec<f64>,
+    /// For each output, the values that it cannot leave, as at an end stop or an overflow. Empty for none.
+    pub saturation: Vec<Interval>,
 }
 
 impl Narx {
@@ -47,6 +50,7 @@ impl Narx {
             angles: Vec::new(),
             friction: Vec::new(),
             memory: Vec::new(),
+            saturation: Vec::new(),
         }
     }
 
@@ -69,7 +73,9 @@ impl Narx {
                 sketch.features.push((name, filtered));
             }
         }
-        Ok(Layout { narx: Some(self.clone()), ..sketch.finish()? })
+        let layout = sketch.finish()?;
+        let restore = layout.restore.as_ref().map(|restore| restore.clamped(&self.saturation));
+        Ok(Layout { narx: Some(self.clone()), restore, ..layout })
     }
 
     fn add_output(&self, sketch: &mut Sketch, output: &String, friction: Option<f64>) {
@@ -139,6 +145,12 @@ impl Narx {
         }
         if !self.friction.is_empty() && self.friction.len() != self.outputs.len() {
             return Err(Error::invalid("`friction` needs one number for each output").argument("friction"));
+        }
+        let ordered = self.saturation.iter().all(|bounds| bounds.low < bounds.high);
+        if !ordered || ![0, self.outputs.len()].contains(&self.saturation.len()) {
+            return Err(
+                Error::invalid("`saturation` needs a low and a high end for each output").argument("saturation")
+            );
         }
         for (argument, values) in [("friction", &self.friction), ("memory", &self.memory)] {
             if !values.iter().all(|value| *value > 0.0 && *value < 1e12) {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::slots_read;
 use super::{Source, Stage};
 use crate::script::{Binary, Builder, Op, Reg, Tape, Unary};
+use crate::signal::Interval;
 
 /// The way back from predicted targets to samples of columns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -77,6 +78,22 @@ impl Restore {
             |source: &Source| writes.iter().any(|write| write.column == source.column && source.last() >= write.shift);
         let causal = !slots_read(&tape).filter_map(|slot| sources.get(slot)).any(is_written_later);
         causal.then_some(Self { writes, tape })
+    }
+
+    /// The same, with each of the first samples kept inside its interval.
+    pub(super) fn clamped(&self, intervals: &[Interval]) -> Self {
+        let mut tape = Builder::default();
+        let inputs: Vec<Reg> = (0..self.tape.slots()).map(|slot| tape.input(slot)).collect();
+        let mut samples = tape.inline(&self.tape, &inputs);
+        for (sample, interval) in samples.iter_mut().zip(intervals) {
+            for (op, end) in [(Binary::Max, interval.low), (Binary::Min, interval.high)] {
+                if end.is_finite() {
+                    let end = tape.constant(end);
+                    *sample = tape.binary(op, *sample, end);
+                }
+            }
+        }
+        Self { writes: self.writes.clone(), tape: tape.finish(&samples) }
     }
 }
 

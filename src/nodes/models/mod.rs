@@ -1,1 +1,10 @@
-//! Nodes for models.
+//! Structures, learners and models: fitting them, and running them on logs and plants.
+
+mod arguments;
+mod fit;
+mod learners;
+mod object;
+mod predict;
+mod score;
+mod structures;
+mod track;

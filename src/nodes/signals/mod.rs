@@ -5,3 +5,5 @@ mod excitation;
 mod limits;
 mod signal;
 mod spline;
+
+pub(super) use arguments::rows;

@@ -32,8 +32,14 @@ fn waves(count: usize) -> Vec<Signal> {
 }
 
 fn run(plant: &Plant, signals: &[Signal], model: Option<&Model>, settle: f64) -> Tracking {
-    track(plant, signals, model, TrackOptions { settle, traces: true, deviation: model.is_some() }, Stream::new(3))
-        .unwrap()
+    track(
+        plant,
+        signals,
+        model,
+        TrackOptions { settle, traces: usize::MAX, deviation: model.is_some() },
+        Stream::new(3),
+    )
+    .unwrap()
 }
 
 #[test]

@@ -1,0 +1,85 @@
+//! A plant following desired outputs.
+
+use super::arguments::Several;
+use crate::learn::{self, Model, Trace, TrackOptions, Tracking};
+use crate::nodes::prelude::*;
+use crate::nodes::signals::rows;
+use crate::plant::Plant;
+use crate::signal::Signal;
+
+impl Object for Tracking {
+    const NAME: &'static str = "tracking";
+
+    fn summary(&self) -> String {
+        let (rms, signals) = (words::number(self.rms()), words::count(self.errors.len(), "signal"));
+        format!("RMS error {rms} over {signals}; {} of {} steps clamped", self.clamped, self.steps)
+    }
+}
+
+object! {
+    /// How well a plant followed some signals. A sample is a number, or a list for several channels.
+    Tracking, cached;
+    /// The mean over the signals of each one's RMS error.
+    rms(tracking) -> f64 = tracking.rms();
+    /// Each signal's RMS error.
+    errors(tracking) -> Vec<f64> = tracking.errors.clone();
+    /// The largest error in any scored sample.
+    worst(tracking) -> f64 = tracking.worst;
+    /// The steps of all signals together.
+    steps(tracking) -> usize = tracking.steps;
+    /// Those at which one of the model's limits changed the reference.
+    clamped(tracking) -> usize = tracking.clamped;
+    /// Those at which the model was outside its training data.
+    outside(tracking) -> usize = tracking.outside;
+    /// For each signal that was kept, its samples: `t`, `desired`, `output`, `reference` and, if asked for, `deviation`.
+    traces(tracking) -> Vec<Value> = tracking.traces.iter().map(|trace| describe(trace, tracking.dt)).collect();
+}
+
+fn describe(trace: &Trace, dt: f64) -> Value {
+    let times: Vec<f64> = (0..trace.desired[0].len()).map(|step| step as f64 * dt).collect();
+    let parts = [
+        ("desired", &trace.desired),
+        ("output", &trace.output),
+        ("reference", &trace.reference),
+        ("deviation", &trace.deviation),
+    ];
+    let kept = parts.into_iter().filter(|(_, channels)| !channels.is_empty());
+    Value::record([("t", times.into_value())].into_iter().chain(kept.map(|(name, channels)| (name, rows(channels)))))
+}
+
+/// Runs a simulated plant after each signal, with an inverse model in front of it.
+///
+/// The model sees the noisy measurements, and the plant is scored on its noise-free output. With no model, the desired
+/// output is sent as the reference.
+#[apply(node!)]
+#[runs(Experiment, random)]
+#[example("report error = track(plant(\"std/pendulum\"), signal(|t| 1 - cos(t), duration: 10), settle: 1).rms")]
+fn track(
+    call: &mut Call,
+    /// The plant.
+    plant: Arc<Plant>,
+    /// The desired outputs: a signal, or a list of them.
+    signals: Several<Arc<Signal>>,
+    /// An inverse model.
+    model: Option<Arc<Model>>,
+    /// The seconds at the start of each signal that are not scored.
+    #[default(0)]
+    settle: f64,
+    /// How many of the first signals keep their samples, for `traces` and for `plot`.
+    #[default(1)]
+    keep: usize,
+    /// Whether those include the model's predictive standard deviation.
+    #[default(false)]
+    deviation: bool,
+) -> Result<Tracking> {
+    let signals: Vec<Signal> = signals.0.into_iter().map(Arc::unwrap_or_clone).collect();
+    let options = TrackOptions { settle, traces: keep, deviation };
+    let tracking = learn::track(&plant, &signals, model.as_deref(), options, call.stream())?;
+    if tracking.clamped > 0 {
+        call.note(format!(
+            "the model's limits changed the reference in {} of {} steps",
+            tracking.clamped, tracking.steps
+        ));
+    }
+    Ok(tracking)
+}
