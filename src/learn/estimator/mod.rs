@@ -7,7 +7,7 @@ pub use fisher::Fisher;
 pub use samples::Dropout;
 use serde::{Deserialize, Serialize};
 
-use super::network::{Mlp, Network, Plan, Trained, Training};
+use super::network::{Mlp, Network, Plan, Trained, Training, refuse};
 use crate::caps::Cap;
 use crate::math::{Matrix, Stream, View};
 use crate::{Error, Result};
@@ -55,7 +55,6 @@ pub enum Posterior {
 impl Estimator {
     /// Refuses settings that give no variance.
     pub fn check(&self) -> Result<()> {
-        let refuse = |name, need| Err(Error::invalid(format!("`{name}` must be {need}")).argument(name));
         let is_positive = |value: f64| value > 0.0 && value.is_finite();
         match *self {
             Self::Fisher { damping: Some(damping) } if damping != 0.0 && !is_positive(damping) => {
@@ -66,13 +65,17 @@ impl Estimator {
             Self::Bagging { members, control } if !(1..=members).contains(&control) => {
                 refuse("control", "from 1 to the number of members")
             }
-            Self::Bagging { members, .. } => MEMBERS.check(members as f64).map(drop),
+            Self::Bagging { members, .. } => {
+                MEMBERS.check(members as f64).map(drop).map_err(|error| error.argument("members"))
+            }
             Self::Dropout { rate, .. } if !(rate > 0.0 && rate < 1.0) => refuse("rate", "above 0 and below 1"),
             Self::Dropout { passes: ..2, .. } => refuse("passes", "at least 2"),
             Self::Dropout { length_scale, .. } if !(1e-100..1e100).contains(&length_scale) => {
                 refuse("length_scale", "above 0, and finite")
             }
-            Self::Dropout { passes, .. } => PASSES.check(passes as f64).map(drop),
+            Self::Dropout { passes, .. } => {
+                PASSES.check(passes as f64).map(drop).map_err(|error| error.argument("passes"))
+            }
         }
     }
 

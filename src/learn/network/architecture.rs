@@ -69,7 +69,9 @@ impl Architecture {
     /// Refuses sizes that are zero or past the caps. The other methods rely on it.
     pub fn check(&self) -> Result<()> {
         if self.widths().any(|width| width == 0) {
-            return Err(Error::invalid("every layer of a network needs at least one unit").argument("hidden"));
+            return Err(Error::invalid("every layer of a network needs at least one unit")
+                .hint("give widths such as [10, 10], or [] for no hidden layer")
+                .argument("hidden"));
         }
         UNITS.check(self.widths().map(|width| width as f64).sum()).map_err(|error| error.argument("hidden"))?;
         PARAMETERS.check(self.parameters() as f64).map(drop).map_err(|error| error.argument("hidden"))

@@ -29,11 +29,12 @@ impl Network {
         let (members, count) = parameters.dims2()?;
         let is_real = matches!(parameters.dtype(), DType::F32 | DType::F64);
         if count != architecture.parameters() || !(1..=members).contains(&control) || !is_real {
-            return Err(Error::invalid("a network's parameters do not fit its architecture"));
+            return Err(Error::invalid("a network's parameters do not fit its architecture")
+                .hint("give each member as many as the architecture has"));
         }
         let network = Self { architecture, parameters, control };
         if !(0..members).all(|member| network.member::<f64>(member).iter().all(|value| value.is_finite())) {
-            return Err(Error::failed("a network's parameters are not finite"));
+            return Err(Error::failed("a network's parameters are not finite").hint("train it again, at a lower rate"));
         }
         Ok(network)
     }

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::batches::{Batch, Samples};
 use super::pass::multiply;
-use super::{Architecture, Pass};
+use super::{Architecture, Pass, refuse};
+use crate::Result;
 use crate::caps::Cap;
 use crate::math::kernel::{Aligned, chunks};
 use crate::math::simd::{Real, vectorized};
 use crate::math::{Random, Stream, View};
-use crate::{Error, Result};
 
 const STEPS: Cap = Cap { what: "training steps", most: 100_000_000, remedy: "take fewer steps" };
 const BATCH: Cap = Cap { what: "rows in a batch", most: 10_000_000, remedy: "use a smaller batch" };
@@ -54,7 +54,6 @@ impl Default for Descent {
 impl Descent {
     /// Refuses settings that cannot train.
     pub fn check(&self) -> Result<()> {
-        let refuse = |name, need| Err(Error::invalid(format!("`{name}` must be {need}")).argument(name));
         STEPS.check(self.steps as f64).map_err(|error| error.argument("steps"))?;
         BATCH.check(self.batch as f64).map_err(|error| error.argument("batch"))?;
         match *self {

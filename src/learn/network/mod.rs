@@ -19,3 +19,8 @@ pub use evaluator::Evaluator;
 pub(crate) use normal_equations::normal_equations;
 pub(crate) use pass::Pass;
 pub use training::{Mlp, Plan, SecondOrder, Trained, Training};
+
+/// The error for a setting of training, or of an estimator, that is out of its range.
+pub(super) fn refuse(name: &'static str, need: &str) -> crate::Result<()> {
+    Err(crate::Error::invalid(format!("`{name}` must be {need}")).hint("leave it out for the default").argument(name))
+}

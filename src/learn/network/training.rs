@@ -1,5 +1,7 @@
 //! The network learner: its settings, the starting weights, and the choice of a method.
 
+use std::fmt;
+
 use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -7,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::architecture::PARAMETERS;
 use super::descent::Run;
 use super::normal_equations::Regression;
-use super::{Activation, Architecture, Descent, Network};
+use super::{Activation, Architecture, Descent, Network, Rule, refuse};
 use crate::caps::Cap;
 use crate::math::{Linearization, Marquardt, Matrix, Prior, Regularized, Stream, View, least_squares};
-use crate::{Error, Result};
+use crate::{Error, Result, words};
 
 const SECOND_ORDER: Cap = Cap {
     what: "parameters for Levenberg–Marquardt",
@@ -97,6 +99,29 @@ impl Default for SecondOrder {
     }
 }
 
+impl fmt::Display for Mlp {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bypass = if self.bypass { " and a linear bypass" } else { "" };
+        write!(out, "{} network with the hidden layers {:?}{bypass}", self.activation.name(), self.hidden)?;
+        self.training.map_or(Ok(()), |training| write!(out, ", by {training}"))
+    }
+}
+
+impl fmt::Display for Training {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Descent(Descent { rule, steps, batch, rate, .. }) => {
+                let name = if rule == Rule::Adam { "Adam" } else { "SGD" };
+                let (steps, rows) = (words::count(steps, "step"), words::count(batch, "row"));
+                write!(out, "{name}: {steps} of {rows} from a rate of {}", words::number(rate))
+            }
+            Self::SecondOrder(SecondOrder { iterations, .. }) => {
+                write!(out, "Levenberg–Marquardt: at most {}", words::count(iterations, "iteration"))
+            }
+        }
+    }
+}
+
 impl Plan<'_> {
     /// One fresh member.
     pub fn single(stream: Stream) -> Self {
@@ -119,7 +144,8 @@ impl Mlp {
         PARAMETERS.check(architecture.parameters() as f64 * plan.members as f64)?;
         TABLE.check((x.nrows() * (x.ncols() + y.ncols())) as f64)?;
         if x.nrows() == 0 || !x.is_all_finite() || !y.is_all_finite() {
-            return Err(Error::failed("a network needs at least one row to train on, of finite numbers"));
+            return Err(Error::failed("a network needs at least one row to train on, of finite numbers")
+                .hint("give a log that is longer than the structure's lags"));
         }
         let mut notes = Vec::new();
         let training = match self.training {
@@ -187,7 +213,6 @@ fn starts(architecture: &Architecture, x: View, y: View, plan: Plan) -> Result<V
 impl SecondOrder {
     /// Refuses settings that cannot train.
     pub fn check(&self) -> Result<()> {
-        let refuse = |name, need| Err(Error::invalid(format!("`{name}` must be {need}")).argument(name));
         ITERATIONS.check(self.iterations as f64).map_err(|error| error.argument("iterations"))?;
         match *self {
             Self { iterations: 0, .. } => refuse("iterations", "at least 1"),

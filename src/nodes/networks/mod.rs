@@ -1,3 +1,5 @@
 //! Nodes for networks, their training and their uncertainty, and for saved models.
 
 mod estimators;
+mod mlp;
+mod saved;

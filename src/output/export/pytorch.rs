@@ -42,7 +42,8 @@ impl Sequential {
         let inputs = names(self.inputs.as_deref(), inputs, "x", "inputs")?;
         let outputs = names(self.outputs.as_deref(), outputs, "y", "outputs")?;
         if inputs.iter().chain(&outputs).collect::<BTreeSet<_>>().len() < inputs.len() + outputs.len() {
-            return Err(Error::invalid("the network's inputs and outputs need different names"));
+            return Err(Error::invalid("the network's inputs and outputs need different names")
+                .hint("rename one in `inputs` or `outputs`"));
         }
         let mut sketch = Sketch::default();
         sketch.features = inputs.iter().map(|name| (name.clone(), sketch.tap(name, 0))).collect();
@@ -102,7 +103,9 @@ fn names(given: Option<&[String]>, count: usize, stem: &str, argument: &'static 
         Some(names) if names.len() == count => Ok(names.to_vec()),
         Some(names) => {
             let given = words::count(names.len(), "name");
-            Err(Error::invalid(format!("`{argument}` has {given}, but the network has {count}")).argument(argument))
+            Err(Error::invalid(format!("`{argument}` has {given}, but the network has {count}"))
+                .hint("give one name for each, in the network's order")
+                .argument(argument))
         }
         None if count == 1 => Ok(vec![stem.into()]),
         None => Ok((1..=count).map(|number| format!("{stem}{number}")).collect()),
