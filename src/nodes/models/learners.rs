@@ -13,7 +13,7 @@ impl Object for Learner {
                 let terms = terms.map_or("all terms".into(), |terms| words::count(terms, "term"));
                 format!("a polynomial of degree {degree} with {terms}")
             }
-            Self::Mlp(mlp) => format!("{mlp:?}"),
+            Self::Mlp(mlp) => format!("a {mlp}"),
             Self::Gp(gp) => format!("a Gaussian process on at most {}", words::count(gp.points, "point")),
         }
     }
