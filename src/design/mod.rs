@@ -1,1 +1,18 @@
-//! Utilities, and the choice of the next trajectory. Knows nothing of the language.
+//! Utilities and the choice of the next trajectory. Knows nothing of the language.
+
+mod criterion;
+mod family;
+mod points;
+mod response;
+mod review;
+mod safety;
+mod task;
+mod trajectory;
+mod undirected;
+
+pub use points::{Utility, variances_given};
+pub use review::{shortfalls, unstable_share};
+pub use safety::{RAMP, Safe, keep_limits};
+pub use task::{EPISODE, Task};
+pub use trajectory::{EFFORT, Search};
+pub use undirected::{TONES, band_count, closed_limits, gentle_reference, random_multisine, spline_through};

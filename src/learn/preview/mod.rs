@@ -1,10 +1,32 @@
-//! The default inverse structure: filters over a window of the output, with no feedback.
+//! The default inverse: a small network over filters of the output's past and preview, with no feedback.
+//!
+//! It needs only the measured outputs, and cannot destabilise a plant. The filters, the width of the network and the
+//! regularisation are all chosen from the log.
 
+mod bank;
+mod deployment;
+mod fitted;
+mod growth;
+mod last_layer;
+mod net;
+mod samples;
+mod selection;
+mod tail;
+mod training;
+
+pub(crate) use bank::{Bank, Feature};
+pub use fitted::Fitted;
+pub(crate) use growth::random_unit;
+pub(crate) use net::{Net, Weight, activation};
+pub(crate) use samples::{Columns, Recording, Samples};
 use serde::{Deserialize, Serialize};
+use tail::Tail;
+pub(crate) use training::for_each_gradient;
 
-use super::{Layout, Source, inputs_and_outputs, tap_name};
+use super::Layout;
 use crate::Result;
 use crate::data::Log;
+use crate::math::Stream;
 
 /// An inverse that needs only the outputs. Columns that are not named are the plant's, as its log records them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,11 +38,8 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// The filters for this log.
+    /// The filters that suit this log, for use with any learner. They depend on nothing else.
     pub fn layout(&self, log: &Log) -> Result<Layout> {
-        let (inputs, outputs) = inputs_and_outputs(self.inputs.as_deref(), self.outputs.as_deref(), log.roles())?;
-        let taps =
-            outputs.iter().flat_map(|name| (-1..=1).map(|shift| (tap_name(name, shift), Source::tap(name, shift))));
-        Layout::filter_bank(taps.collect(), inputs)
+        self.learn(log, None, Stream::new(0))?.layout()
     }
 }

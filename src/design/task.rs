@@ -1,0 +1,184 @@
+//! The motions that the user wants to track, as samples.
+
+use crate::caps::{Cap, SAMPLES};
+use crate::data::Log;
+use crate::learn::preview::{Bank, Columns, Recording, Samples};
+use crate::learn::{Extents, Layout, Model, Ranges};
+use crate::math::{Matrix, least_squares, matrix, product, stats};
+use crate::signal::{Interval, Limits, Signal};
+use crate::{Error, Result, words};
+
+const FEWEST_STEPS: f64 = 50.0;
+
+/// Steps in one episode.
+pub const EPISODE: Cap = Cap { what: "steps in one episode", most: 2_000_000, remedy: "use more, shorter episodes" };
+
+/// Signals like those to be tracked, at a plant's sample time.
+#[derive(Debug, Clone)]
+pub struct Task {
+    signals: Vec<Signal>,
+    pub(super) dt: f64,
+}
+
+impl Task {
+    /// Refuses signals that a plant with this many outputs could not follow.
+    pub fn new(signals: Vec<Signal>, outputs: usize, dt: f64) -> Result<Self> {
+        let refuse = |message: String, hint| Err(Error::invalid(message).hint(hint).argument("task"));
+        if signals.is_empty() {
+            return refuse("the task is empty".into(), "give at least one signal like those to be tracked");
+        }
+        let mut samples = 0.0;
+        for signal in &signals {
+            if signal.channels() != outputs {
+                let (has, needs) = (words::count(signal.channels(), "channel"), words::count(outputs, "output"));
+                let message = format!("a task signal has {has}, but the plant has {needs}");
+                return refuse(message, "a formula that returns a list has one channel for each entry");
+            }
+            samples += (signal.checked_steps(dt).map_err(|error| error.argument("task"))? * outputs) as f64;
+        }
+        SAMPLES.check(samples)?;
+        Ok(Self { signals, dt })
+    }
+
+    /// Accepts the duration of an episode that has enough samples to learn from, and not too many to hold.
+    pub fn check_duration(&self, duration: f64) -> Result<f64> {
+        if duration < FEWEST_STEPS * self.dt {
+            let (duration, least) = (words::number(duration), words::number(FEWEST_STEPS * self.dt));
+            return Err(Error::invalid(format!("an episode of {duration} s is too short to learn from"))
+                .hint(format!("give a `duration` of at least {least} s, which is {FEWEST_STEPS} of the plant's steps"))
+                .argument("duration"));
+        }
+        EPISODE.check(duration / self.dt).map_err(|error| error.argument("duration"))?;
+        Ok(duration)
+    }
+
+    /// Each signal's channels, with `preview` samples past its end.
+    pub(super) fn samples(&self, preview: usize) -> Result<Vec<Columns>> {
+        self.signals.iter().map(|signal| signal.sample(self.dt, signal.steps(self.dt) + preview)).collect()
+    }
+
+    /// The range of each output over all signals.
+    pub(super) fn extents(&self) -> Result<Vec<Interval>> {
+        let samples = self.samples(0)?;
+        let around = |output: usize| {
+            samples.iter().flat_map(|signal| &signal[output]).copied().fold(Interval::EMPTY, Interval::including)
+        };
+        Ok((0..samples[0].len()).map(around).collect())
+    }
+
+    /// Its typical angular frequency: RMS acceleration over RMS velocity on the fastest output, held to what an
+    /// episode of this duration can show.
+    pub(super) fn frequency(&self, duration: f64) -> Result<f64> {
+        let samples = self.samples(0)?;
+        let frequency = |output: usize| {
+            let (mut rates, mut changes) = (Vec::new(), Vec::new());
+            for triple in samples.iter().flat_map(|signal| signal[output].windows(3)) {
+                rates.push(triple[1] - triple[0]);
+                changes.push((triple[2] - 2.0 * triple[1] + triple[0]).abs());
+            }
+            // Corners and steps would outweigh all smooth motion.
+            let most = 3.0 * stats::quantile(&changes, 0.95);
+            changes.iter_mut().for_each(|change| *change = change.min(most));
+            stats::rms(&changes) / stats::rms(&rates) / self.dt
+        };
+        Ok((0..samples[0].len()).map(frequency).fold(10.0 / duration, f64::max).min(0.5 / self.dt))
+    }
+
+    /// A bank's features at about `count` evenly spread instants, from where its window lies inside each signal.
+    pub(super) fn features(&self, bank: &Bank, count: usize) -> Result<Columns> {
+        let stride = self.signals.iter().map(|signal| signal.steps(self.dt)).sum::<usize>().div_ceil(count);
+        let mut columns = vec![Vec::new(); bank.features().len()];
+        for outputs in self.samples(bank.reach())? {
+            let steps = outputs[0].len() - bank.reach();
+            let rows = (bank.half_window.min(steps / 2)..steps).step_by(stride);
+            let features = Samples::at(&Recording::of_outputs(&outputs), rows).features(bank);
+            columns.iter_mut().zip(features).for_each(|(column, more)| column.extend(more));
+        }
+        Ok(columns)
+    }
+
+    /// For each signal, a structure's features at every step, were the plant of this log to follow it exactly.
+    ///
+    /// States and inputs are imagined, as linear functions of the output's level, rate and acceleration.
+    pub(super) fn followed(&self, layout: &Layout, log: &Log) -> Result<Vec<Matrix>> {
+        let outputs = &log.roles().outputs;
+        let others: Vec<String> =
+            layout.given().iter().map(|given| given.0.into()).filter(|name| !outputs.contains(name)).collect();
+        let observer = (!others.is_empty()).then(|| Observer::fit(log, &others)).transpose()?;
+        let reach = observer.as_ref().map_or(0, |observer| observer.bank.reach());
+        let (preview, (oldest, _)) = (layout.preview().max(reach), layout.span());
+        let features = |mut columns: Columns| {
+            let steps = columns[0].len() - preview;
+            columns.extend(observer.iter().flat_map(|observer| observer.imagine(&columns)).collect::<Vec<_>>());
+            let column =
+                |name: &str| outputs.iter().chain(&others).position(|known| known == name).map(|at| &columns[at][..]);
+            // A signal may start with a jump in velocity, which no plant follows.
+            let first = reach.max(oldest.min(0).unsigned_abs() as usize).min(steps / 10);
+            Ok(layout.features_along(steps + preview, column)?.subrows(first, steps - first).to_owned())
+        };
+        self.samples(preview)?.into_iter().map(features).collect()
+    }
+
+    /// A structure's features at about `count` evenly spread instants of the task.
+    pub fn candidates(&self, layout: &Layout, log: &Log, count: usize) -> Result<Matrix> {
+        let signals = self.followed(layout, log)?;
+        let stride = signals.iter().map(Matrix::nrows).sum::<usize>().div_ceil(count.max(1));
+        let rows: Vec<_> = signals.iter().flat_map(Matrix::row_iter).step_by(stride).collect();
+        Ok(Matrix::from_fn(rows.len(), layout.features.names.len(), |row, feature| rows[row][feature]))
+    }
+
+    /// The range of each feature over the log and somewhat beyond the task, and of each input within its limits.
+    pub fn ranges(&self, layout: &Layout, log: &Log, limits: &Limits) -> Result<Ranges> {
+        let (candidates, seen) = (self.candidates(layout, log, 2000)?, Extents::of(layout, log)?);
+        let mut ranges = Ranges::new();
+        for (index, (name, [low, high])) in layout.features.names.iter().zip(seen.features).enumerate() {
+            let wanted = Interval::around(candidates.col_as_slice(index));
+            let margin = wanted.width() / 8.0;
+            ranges.insert(name.clone(), [low.min(wanted.low - margin), high.max(wanted.high + margin)]);
+        }
+        let inputs = &log.roles().inputs;
+        for (name, limits) in
+            inputs.iter().zip(super::closed_limits(limits, inputs.len(), self)?.channels(inputs.len())?)
+        {
+            if layout.targets.names.contains(name) {
+                ranges.insert(name.clone(), [limits.value().low, limits.value().high]);
+            }
+        }
+        Ok(ranges)
+    }
+
+    /// A model's RMS predictive standard deviation over the task.
+    pub fn uncertainty(&self, model: &Model, log: &Log) -> Result<f64> {
+        let variances = model.variances(&self.candidates(&model.layout, log, 2000)?)?;
+        Ok(stats::mean(&matrix::entries(variances.as_ref())).sqrt())
+    }
+}
+
+/// Columns of a log as affine functions of its outputs' smoothed derivatives.
+struct Observer {
+    bank: Bank,
+    coefficients: Matrix,
+}
+
+impl Observer {
+    fn fit(log: &Log, columns: &[String]) -> Result<Self> {
+        let driven = Recording::of(log, &log.roles().inputs, &log.roles().outputs)?;
+        let (bank, observed) = (Bank::first(&driven), Recording::of(log, columns, &log.roles().outputs)?);
+        let samples = Samples::new(&observed, driven.spacing(), bank.reach());
+        let y = matrix::from_columns(&samples.inputs());
+        let coefficients = least_squares(Self::table(&bank, &samples).as_ref(), y.as_ref(), 0.0)?.coefficients;
+        Ok(Self { bank, coefficients })
+    }
+
+    fn table(bank: &Bank, samples: &Samples) -> Matrix {
+        let mut features = samples.features(bank);
+        features.push(vec![1.0; features[0].len()]);
+        matrix::from_columns(&features)
+    }
+
+    fn imagine(&self, outputs: &[Vec<f64>]) -> Columns {
+        let table = Self::table(&self.bank, &Samples::at(&Recording::of_outputs(outputs), 0..outputs[0].len()));
+        let columns = product(table.as_ref(), self.coefficients.as_ref());
+        (0..columns.ncols()).map(|column| columns.col_as_slice(column).to_vec()).collect()
+    }
+}
