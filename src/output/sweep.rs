@@ -155,14 +155,16 @@ impl Sweep {
     pub fn runs_csv(&self) -> Vec<u8> {
         let mut writer = CsvWriter::new(self.parameter_names().chain(["seed", "report", "item", "value"]));
         for case in &self.0 {
-            let seed = case.seed.to_string();
+            // A spreadsheet would round a seed that is too large for a float.
+            let digits = case.seed.to_string();
+            let seed = || if case.seed < 1 << 53 { Cell::Number(case.seed as f64) } else { Cell::Text(&digits) };
             for (name, item, number) in case.numbers() {
                 let (report, item) = match item {
                     Some(item) => (name.rsplit_once('[').map_or(&*name, |(list, _)| list), Cell::Number(item as f64)),
                     None => (&*name, Cell::Text("")),
                 };
                 writer.row(cells(&case.params).chain([
-                    Cell::Text(&seed),
+                    seed(),
                     Cell::Text(report),
                     item,
                     Cell::Number(number),

@@ -118,10 +118,16 @@ fn watching_reruns_when_a_script_is_saved() {
         .unwrap();
     let mut results = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let (done, finished) = std::sync::mpsc::channel::<()>();
+    let stopper = std::thread::spawn(move || {
+        _ = finished.recv_timeout(std::time::Duration::from_secs(60));
+        child.kill().and_then(|()| child.wait()).unwrap();
+    });
     let first = results.next();
     remarks.find(|line| line.starts_with("watching"));
     atg::files::write(&files.path().join("lag.rhai"), LAG.replace("0.5", "0.0").as_bytes()).unwrap();
     let second = results.next();
-    child.kill().and_then(|()| child.wait()).unwrap();
+    drop(done);
+    stopper.join().unwrap();
     assert_eq!([first.unwrap(), second.unwrap()], ["y  2", "y  1"]);
 }

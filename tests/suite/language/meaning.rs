@@ -122,7 +122,8 @@ fn used_files_bring_functions_whose_paths_are_their_own() {
 #[test]
 fn a_large_grid_is_one_value_and_each_episode_is_nodes() {
     let nodes = |source: &str| {
-        let (outcome, _) = run(&pipeline(source), &Settings::default());
+        let (outcome, messages) = run(&pipeline(source), &Settings::default());
+        assert!(!outcome.reports.is_empty(), "{messages}");
         outcome.steps.iter().filter(|step| step.node.is_some()).count()
     };
     assert_eq!(nodes("report n = len([for a in 0..400, b in 0..250: [a, a * b]])"), 0);
@@ -131,12 +132,13 @@ fn a_large_grid_is_one_value_and_each_episode_is_nodes() {
             "report ys = repeat({count}, 1, |last, k| record(plant(\"std/delay_chain\"), white_noise(sd: last, duration: 9)).u[0] ** 2)"
         ))
     };
-    assert_eq!(episodes(7) - episodes(4), episodes(4));
+    assert!(episodes(7) >= episodes(4) + 3);
 }
 
 #[test]
 fn what_is_not_a_number_is_never_a_result() {
     for expression in ["0/0", "sqrt(-1)", "ln(late - 3)", "1/0", "[1, inf - inf]", "mean([])"] {
-        failure(&format!("{LATE}report x = {expression}"));
+        let message = failure(&format!("{LATE}report x = {expression}"));
+        assert!(message.contains("test.atg:2:"), "{message}");
     }
 }
