@@ -69,6 +69,8 @@ pub fn syntax(before: &str, rest: &str, expected: &[&str]) -> Error {
     };
     let message = match expected {
         [] => format!("unexpected {found}"),
+        // A statement could begin here, but in the middle of a line that is not what was meant.
+        ["a statement"] if !before.rsplit('\n').next().unwrap_or("").trim().is_empty() => format!("unexpected {found}"),
         expected => format!("expected {}, found {found}", expected.join(" or ")),
     };
     Error::invalid(message).hint(spelling(before, rest))
