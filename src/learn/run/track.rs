@@ -1,5 +1,7 @@
 //! Runs a plant after desired outputs, with or without an inverse model in front of it.
 
+mod outside;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +57,9 @@ pub struct Tracking {
     pub settling: usize,
     /// One for each signal that was kept.
     pub traces: Vec<Trace>,
+    /// What the user should know of an outside plant's recordings. They name files, so no digest covers them.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
 impl Tracking {
@@ -66,6 +71,7 @@ impl Tracking {
     fn append(&mut self, other: Self) {
         self.errors.extend(other.errors);
         self.traces.extend(other.traces);
+        self.notes.extend(other.notes);
         self.worst = self.worst.max(other.worst);
         self.steps += other.steps;
         self.clamped += other.clamped;
@@ -73,7 +79,7 @@ impl Tracking {
     }
 }
 
-/// Runs a simulated plant after each signal, from its start. Without a model the desired output is the reference.
+/// Runs a plant after each signal, from its start. Without a model the desired output is the reference.
 pub fn track(
     plant: &Plant,
     signals: &[Signal],
@@ -90,8 +96,14 @@ pub fn track(
             _ => job.simulate::<LANES>(signals, &streams, kept),
         }
     };
-    let groups: Vec<Result<Tracking>> = signals.par_chunks(LANES).enumerate().map(run).collect();
-    groups.into_iter().try_for_each(|group| group.map(|group| all.append(group)))?;
+    if plant.is_outside() {
+        for (index, signal) in signals.iter().enumerate() {
+            all.append(job.try_outside(signal, stream.index(index as u64), index < options.traces)?);
+        }
+    } else {
+        let groups: Vec<Result<Tracking>> = signals.par_chunks(LANES).enumerate().map(run).collect();
+        groups.into_iter().try_for_each(|group| group.map(|group| all.append(group)))?;
+    }
     if !all.rms().is_finite() {
         return Err(Error::failed("the loop diverged: the tracking error is too large to square")
             .hint("check that the plant is stable, and give the model `limits`"));

@@ -2,9 +2,9 @@
 
 use super::arguments::Several;
 use crate::learn::{self, Model, Trace, TrackOptions, Tracking};
+use crate::nodes::plants::PlantOrModel;
 use crate::nodes::prelude::*;
 use crate::nodes::signals::rows;
-use crate::plant::Plant;
 use crate::signal::Signal;
 
 impl Object for Tracking {
@@ -47,17 +47,20 @@ fn describe(trace: &Trace, dt: f64) -> Value {
     Value::record([("t", times.into_value())].into_iter().chain(kept.map(|(name, channels)| (name, rows(channels)))))
 }
 
-/// Runs a simulated plant after each signal, with an inverse model in front of it.
+/// Runs a plant after each signal, with an inverse model in front of it.
 ///
 /// The model sees the noisy measurements, and the plant is scored on its noise-free output. With no model, the desired
 /// output is sent as the reference.
+///
+/// On an outside plant each signal is one trial, kept in the folder's `trials/` and scored on what was measured. Its
+/// reference ends with a way back to where it began.
 #[apply(node!)]
 #[runs(Experiment, random)]
 #[example("report error = track(plant(\"std/pendulum\"), signal(|t| 1 - cos(t), duration: 10), settle: 1).rms")]
 fn track(
     call: &mut Call,
-    /// The plant.
-    plant: Arc<Plant>,
+    /// The plant, or a forward model to stand in for it.
+    plant: PlantOrModel,
     /// The desired outputs: a signal, or a list of them.
     signals: Several<Arc<Signal>>,
     /// An inverse model.
@@ -74,7 +77,8 @@ fn track(
 ) -> Result<Tracking> {
     let signals: Vec<Signal> = signals.0.into_iter().map(Arc::unwrap_or_clone).collect();
     let options = TrackOptions { settle, traces: keep, deviation };
-    let tracking = learn::track(&plant, &signals, model.as_deref(), options, call.stream())?;
+    let tracking = learn::track(&plant.0, &signals, model.as_deref(), options, call.stream())?;
+    tracking.notes.iter().for_each(|note| call.warn(note));
     if tracking.clamped > 0 {
         call.note(format!(
             "the model's limits changed the reference in {} of {} steps",

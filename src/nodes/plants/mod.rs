@@ -5,3 +5,5 @@ mod object;
 mod outside;
 mod record;
 mod simulated;
+
+pub use object::PlantOrModel;

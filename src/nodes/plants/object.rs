@@ -1,5 +1,6 @@
 //! A plant as a value of the language, and a script's parameters as values.
 
+use crate::learn::Model;
 use crate::nodes::prelude::*;
 use crate::plant::Plant;
 use crate::script::Datum;
@@ -33,6 +34,20 @@ object! {
     params(plant) -> Option<IndexMap<String, Datum>> = plant.parameters().cloned();
     /// Whether it is a `manual_plant` or a `process_plant`.
     outside(plant) -> bool = plant.is_outside();
+}
+
+/// A plant, or a forward model that stands in for one.
+pub struct PlantOrModel(pub Arc<Plant>);
+
+impl FromValue for PlantOrModel {
+    const TYPE: Type = Type::OneOf(&[Type::Object(Plant::NAME), Type::Object(Model::NAME)]);
+
+    fn from_value(value: &Value) -> Result<Self> {
+        match value.cast::<Arc<Model>>() {
+            Ok(model) => Ok(Self(Arc::new(model.as_plant()?))),
+            Err(_) => value.cast().map(Self).map_err(|_| Self::TYPE.mismatch(value.describe())),
+        }
+    }
 }
 
 impl IntoValue for Datum {

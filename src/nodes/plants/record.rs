@@ -1,5 +1,6 @@
 //! Running a plant under a signal or a control law.
 
+use super::PlantOrModel;
 use crate::data::Log;
 use crate::nodes::prelude::*;
 use crate::plant::{Experiment, Plant, Recording};
@@ -20,8 +21,8 @@ use crate::signal::{Limits, Signal};
 #[sketch(sketch_record)]
 fn record(
     call: &mut Call,
-    /// The plant.
-    plant: Arc<Plant>,
+    /// The plant, or a forward model to stand in for it.
+    plant: PlantOrModel,
     /// A signal with a channel for each input, or a control law.
     input: Input,
     /// The seconds that a control law runs.
@@ -31,6 +32,7 @@ fn record(
     /// A signal that breaks these is refused, and a control law is clamped to their values and velocities.
     limits: Option<Arc<Limits>>,
 ) -> Result<Log> {
+    let PlantOrModel(plant) = plant;
     let start = match start {
         Some(_) if plant.is_outside() => {
             return Err(Error::invalid("an outside plant starts where it rests")
@@ -43,11 +45,11 @@ fn record(
     };
     let number = if plant.is_outside() { call.experiment() } else { 1 };
     let experiment = Experiment { number, stream: call.stream(), limits: limits.as_deref(), uncertainty: &[] };
-    let Recording { log, notes } = match input.timed(&plant, duration)? {
+    let Recording { log, notes, .. } = match input.timed(&plant, duration)? {
         Timed::Signal(signal) if plant.is_outside() => plant.experiment(signal, &experiment)?,
         Timed::Signal(signal) => {
             let samples = plant.safe_samples(signal, experiment.limits)?;
-            Recording { log: plant.record_samples(samples, start.as_deref(), experiment.stream)?, notes: Vec::new() }
+            plant.record_samples(samples, start.as_deref(), experiment.stream)?.into()
         }
         Timed::Law(law, duration) => {
             let law = call.formula(law, &[Shape::Row, Shape::Number])?;

@@ -1,6 +1,7 @@
 //! Nodes that make a simulated plant.
 
 use crate::files;
+use crate::learn::Model;
 use crate::nodes::prelude::*;
 use crate::plant::{Plant, StandardPlant};
 use crate::script::Datum;
@@ -31,7 +32,7 @@ fn linear_plant(
     Noise::add(noise, plant)
 }
 
-/// A plant that a Rhai script defines.
+/// A plant that a Rhai script defines, or that a forward model stands in for.
 ///
 /// The script is compiled. If some line of it cannot be, the plant runs in the interpreter with the same results, and a
 /// warning names the line.
@@ -40,14 +41,20 @@ fn linear_plant(
 #[example("report wheelbase = plant(\"std/car\", params: {L: 3}).params.L")]
 fn plant(
     call: &mut Call,
-    /// A script file, or "std/NAME" for a built-in one.
+    /// A script file, "std/NAME" for a built-in one, or a model.
     source: Source,
     /// Other values for some of the script's parameters.
     params: Option<IndexMap<String, Datum>>,
     /// The standard deviation of the sensor noise: one for all that is measured, or a record by column.
     noise: Option<Noise>,
 ) -> Result<Plant> {
-    let Source { spelling, path } = source;
+    let (spelling, path) = match source {
+        Source::Script { spelling, path } => (spelling, path),
+        Source::Model(model) if params.is_none() => return Noise::add(noise, model.as_plant()?),
+        Source::Model(_) => {
+            return Err(Error::invalid("a model has no parameters to change").hint("leave `params` out").argument("params"));
+        }
+    };
     let (name, text) = match spelling.strip_prefix("std/") {
         Some(name) => StandardPlant::named(name).map(|standard| (spelling.clone(), standard.text.into())),
         None => read_script(call, &spelling, &path).map(|text| (path.display().to_string(), text)),
@@ -70,17 +77,19 @@ fn read_script(call: &mut Call, spelling: &str, path: &std::path::Path) -> Resul
     })
 }
 
-/// Text that names a script.
-struct Source {
-    spelling: String,
-    path: PathBuf,
+enum Source {
+    Script { spelling: String, path: PathBuf },
+    Model(Arc<Model>),
 }
 
 impl FromValue for Source {
-    const TYPE: Type = Type::Text;
+    const TYPE: Type = Type::OneOf(&[Type::Text, Type::Object(Model::NAME)]);
 
     fn from_value(value: &Value) -> Result<Self> {
-        Ok(Self { spelling: value.cast()?, path: value.cast()? })
+        match value {
+            Value::Text(_) => Ok(Self::Script { spelling: value.cast()?, path: value.cast()? }),
+            _ => value.cast().map(Self::Model).map_err(|_| Self::TYPE.mismatch(value.describe())),
+        }
     }
 }
 

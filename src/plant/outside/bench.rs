@@ -31,7 +31,7 @@ impl Plant {
             return Err(Error::failed(format!("`{}` holds no recording yet", folder.0.display())));
         }
         let log = Log::join(recordings.iter().map(|recording| &recording.log))?;
-        Ok(Recording { log, notes: recordings.into_iter().flat_map(|recording| recording.notes).collect() })
+        Ok(Recording { notes: recordings.into_iter().flat_map(|recording| recording.notes).collect(), ..log.into() })
     }
 
     pub(super) fn outside(dt: f64, roles: Roles, kind: Kind) -> Result<Self> {
@@ -135,7 +135,9 @@ fn recording(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Result
         )));
     }
     let notes = aligned.notes.iter().map(|note| format!("`{}`: {note}", path.display()));
-    Ok(Recording { notes: raw.notes.iter().cloned().chain(notes).collect(), log: aligned.into_log(plant)? })
+    let notes = raw.notes.iter().cloned().chain(notes).collect();
+    let first_sample = aligned.steps.first().map_or(0, |&step| step as usize);
+    Ok(Recording { notes, first_sample, log: aligned.into_log(plant)? })
 }
 
 /// Says so if the recording is a copy of an earlier one that had another reference.

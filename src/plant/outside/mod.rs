@@ -7,11 +7,13 @@ mod evidence;
 mod folder;
 mod process;
 mod protocol;
+mod trial;
 
 pub(super) use folder::Folder;
 pub(super) use process::Process;
 pub use process::ProcessOptions;
 
+use self::protocol::Driver;
 use super::law::Controller;
 use super::{Kind, Plant};
 use crate::data::Log;
@@ -40,6 +42,14 @@ pub struct Recording {
     pub log: Log,
     /// What the user should know of how it was obtained.
     pub notes: Vec<String>,
+    /// The reference's sample at the log's first row: 0, unless the recording was begun late.
+    pub first_sample: usize,
+}
+
+impl From<Log> for Recording {
+    fn from(log: Log) -> Self {
+        Self { log, notes: Vec::new(), first_sample: 0 }
+    }
 }
 
 impl Plant {
@@ -47,8 +57,10 @@ impl Plant {
     pub fn experiment(&self, reference: &Signal, experiment: &Experiment) -> Result<Recording> {
         let recording = match &self.kind {
             Kind::Bench(folder) => bench::experiment(self, folder, reference, experiment),
-            Kind::Process(process) => process.follow(self, reference, experiment),
-            _ => return Ok(Recording { log: self.record(reference, None, experiment.stream)?, notes: Vec::new() }),
+            Kind::Process(process) => self
+                .safe_samples(reference, experiment.limits)
+                .and_then(|samples| process.run(self, Driver::Reference(&samples), experiment)),
+            _ => return self.record(reference, None, experiment.stream).map(Recording::from),
         };
         recording.map_err(|error| experiment.with_progress(error))
     }
@@ -74,7 +86,7 @@ impl Plant {
         let (rows, mut controller) = (self.rows(duration)?, Controller::new(self, law, experiment.limits)?);
         match &self.kind {
             Kind::Process(process) if process.goes_step_by_step() => {
-                let recording = process.obey(self, &mut controller, rows, experiment);
+                let recording = process.run(self, Driver::Law(&mut controller, rows), experiment);
                 let mut recording = recording.map_err(|error| experiment.with_progress(error))?;
                 recording.notes.extend(controller.clamping_note());
                 Ok(recording)
@@ -85,7 +97,7 @@ impl Plant {
             }
             Kind::Script(_) | Kind::Other(_) => {
                 self.close_loop(&mut controller, rows, start, experiment.stream)?;
-                Ok(Recording { notes: Vec::from_iter(controller.clamping_note()), log: controller.into_log()? })
+                Ok(Recording { notes: Vec::from_iter(controller.clamping_note()), ..controller.into_log()?.into() })
             }
         }
     }

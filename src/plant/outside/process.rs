@@ -1,7 +1,7 @@
 //! A plant that is a child process. `docs/hardware.md` has the protocol.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Deserialize;
 
@@ -10,9 +10,8 @@ use super::folder::{self, Folder, LOG, REFERENCE};
 use super::protocol::{Driver, Link};
 use super::{Experiment, Recording};
 use crate::data::{self, Log, Roles};
-use crate::plant::law::Controller;
+use crate::math::Stream;
 use crate::plant::{Kind, Plant};
-use crate::signal::Signal;
 use crate::{Error, Result, files, words};
 
 const PROTOCOL: u32 = 1;
@@ -104,63 +103,66 @@ impl Process {
         self.mode == Mode::Step
     }
 
-    pub(super) fn obey(
-        &self,
-        plant: &Plant,
-        controller: &mut Controller,
-        rows: usize,
-        experiment: &Experiment,
-    ) -> Result<Recording> {
-        self.run(plant, experiment, |link| Ok((None, link.step_by_step(rows, Driver::Law(controller))?)))
-    }
-
-    pub fn follow(&self, plant: &Plant, reference: &Signal, experiment: &Experiment) -> Result<Recording> {
-        self.run(plant, experiment, |link| {
-            let samples = plant.safe_samples(reference, experiment.limits)?;
-            let log = match self.mode {
-                Mode::Trajectory => link.trajectory(&samples)?,
-                Mode::Step => link.step_by_step(samples[0].len(), Driver::Reference(&samples))?,
-            };
-            Ok((Some(samples), log))
-        })
-    }
-
-    /// Runs one experiment unless the folder has it already. `drive` returns the reference, if any, and the log.
-    fn run(
-        &self,
-        plant: &Plant,
-        experiment: &Experiment,
-        drive: impl FnOnce(&mut Link) -> Result<(Option<Vec<Vec<f64>>>, Log)>,
-    ) -> Result<Recording> {
-        let (session, number) = (&mut *self.session.lock().unwrap_or_else(PoisonError::into_inner), experiment.number);
-        if session.folder.is_none() && !self.options.simulator {
-            session.folder = Some(self.new_folder()?);
-        }
+    /// Runs one experiment, unless the folder has it already.
+    pub(super) fn run(&self, plant: &Plant, driver: Driver, experiment: &Experiment) -> Result<Recording> {
+        let (session, number) = (&mut *self.session()?, experiment.number);
         if let Some(folder) = &session.folder {
             folder.claim(plant)?;
             if folder.has(number, LOG) {
-                let mut recording = stored(plant, folder, experiment)?;
-                recording
-                    .notes
-                    .push(format!("experiment {number} is not run again, but read from `{}`", folder.0.display()));
-                return Ok(recording);
+                return stored(plant, folder, driver.reference(), experiment);
             }
         }
-        let ProcessOptions { simulator, timeout, .. } = self.options;
-        let mut link = Link { child: &mut session.child, plant, experiment, simulator, timeout, notes: Vec::new() };
-        let (outcome, mut notes) = (drive(&mut link), link.notes);
-        let (reference, log) = outcome.map_err(|error| self.rescue(session, plant, error))?;
-
-        session.unsaved.push(Episode { number, reference, log: log.clone() });
-        let outputs = plant.outputs().iter().filter_map(|name| Some(&log.column(name).ok()?[..]));
+        let reference = driver.reference().map(<[_]>::to_vec);
+        let mut recording = self.drive(session, plant, driver, experiment)?;
+        session.unsaved.push(Episode { number, reference, log: recording.log.clone() });
+        let outputs = plant.outputs().iter().filter_map(|name| Some(&recording.log.column(name).ok()?[..]));
         let breach = plant.breach(outputs, experiment.limits)?;
         if session.folder.is_some() || breach.is_some() {
             let folder = self.save(session, plant)?;
             let checked = folder.check_bounds(number, breach).inspect_err(|_| _ = session.child.stop());
-            notes.extend(checked.map_err(|error| self.rescue(session, plant, error))?);
-            notes.extend((number == 1).then(|| format!("the episodes are kept in `{}`", folder.0.display())));
+            recording.notes.extend(checked.map_err(|error| self.rescue(session, plant, error))?);
+            recording.notes.extend((number == 1).then(|| format!("the episodes are kept in `{}`", folder.0.display())));
         }
-        Ok(Recording { log, notes })
+        Ok(recording)
+    }
+
+    /// Runs one trial, unless the folder has the answer to its reference already.
+    pub(super) fn trial(&self, plant: &Plant, driver: Driver, stream: Stream) -> Result<Recording> {
+        let (session, reference) = (&mut *self.session()?, driver.reference());
+        let trials = session.folder.as_ref().map(Folder::trials);
+        let number = trials.as_ref().map_or(1, |trials| trials.number_for(plant, reference));
+        let experiment = Experiment { number, stream, limits: None, uncertainty: &[] };
+        if let Some(trials) = &trials {
+            trials.claim(plant)?;
+            if trials.has(number, LOG) {
+                return stored(plant, trials, reference, &experiment);
+            }
+        }
+        let recording = self.drive(session, plant, driver, &experiment)?;
+        if let Some(trials) = &trials {
+            Episode { number, reference: reference.map(<[_]>::to_vec), log: recording.log.clone() }.write(plant, trials)?;
+        }
+        Ok(recording)
+    }
+
+    /// The session. Unless the process is a simulator it has a folder, so that nothing runs that cannot be kept.
+    fn session(&self) -> Result<MutexGuard<'_, Session>> {
+        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        if session.folder.is_none() && !self.options.simulator {
+            session.folder = Some(self.new_folder()?);
+        }
+        Ok(session)
+    }
+
+    fn drive(&self, session: &mut Session, plant: &Plant, driver: Driver, experiment: &Experiment) -> Result<Recording> {
+        let ProcessOptions { simulator, timeout, .. } = self.options;
+        let mut link = Link { child: &mut session.child, plant, experiment, simulator, timeout, notes: Vec::new() };
+        let log = match driver {
+            Driver::Reference(samples) if self.mode == Mode::Trajectory => link.trajectory(samples),
+            _ => link.step_by_step(driver),
+        };
+        let notes = link.notes;
+        Ok(Recording { notes, ..log.map_err(|error| self.rescue(session, plant, error))?.into() })
     }
 
     /// Keeps the finished episodes after a failure, and says how to go on from them.
@@ -190,13 +192,7 @@ impl Process {
         let folder = session.folder.clone().map_or_else(|| self.new_folder(), Ok)?;
         session.folder = Some(folder.clone());
         folder.claim(plant)?;
-        for Episode { number, reference, log } in session.unsaved.drain(..) {
-            // The log goes first: it holds the inputs too, so it is whole without the reference.
-            files::write_new(&folder.file(number, LOG), &data::to_csv(&log))?;
-            if let Some(reference) = reference.filter(|_| !folder.has(number, REFERENCE)) {
-                folder.write_reference(plant, number, reference)?;
-            }
-        }
+        session.unsaved.drain(..).try_for_each(|episode| episode.write(plant, &folder))?;
         Ok(folder)
     }
 
@@ -215,8 +211,19 @@ impl Process {
     }
 }
 
-/// An experiment that an earlier run saved.
-fn stored(plant: &Plant, folder: &Folder, experiment: &Experiment) -> Result<Recording> {
+impl Episode {
+    fn write(self, plant: &Plant, folder: &Folder) -> Result<()> {
+        // The log goes first: it holds the inputs too, so it is whole without the reference.
+        files::write_new(&folder.file(self.number, LOG), &data::to_csv(&self.log))?;
+        match self.reference {
+            Some(reference) if !folder.has(self.number, REFERENCE) => folder.write_reference(plant, self.number, reference),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An experiment that an earlier run saved. `wanted` is the reference that would be sent now.
+fn stored(plant: &Plant, folder: &Folder, wanted: Option<&[Vec<f64>]>, experiment: &Experiment) -> Result<Recording> {
     let path = folder.file(experiment.number, LOG);
     let (saved, mut notes) = folder::read(&path)?;
     if saved.dt().is_some_and(|dt| !data::same_rate(dt, plant.dt)) {
@@ -230,5 +237,8 @@ fn stored(plant: &Plant, folder: &Folder, experiment: &Experiment) -> Result<Rec
     let breach = plant.breach(measured.iter().map(Vec::as_slice), experiment.limits)?;
     notes.extend(folder.check_bounds(experiment.number, breach)?);
     let log = plant.log(measured, columns(plant.inputs())?)?.cut_at(saved.episodes().map(|rows| rows.start));
-    Ok(Recording { log, notes })
+    let has_changed = folder.reference(plant, experiment.number).is_ok_and(|ran| Some(&ran[..]) != wanted);
+    let change = if has_changed { ", although the pipeline now asks for another reference" } else { "" };
+    notes.push(format!("`{}` is read and not run again{change}", path.display()));
+    Ok(Recording { notes, ..log.into() })
 }

@@ -33,10 +33,34 @@ struct Reply<T> {
     done: bool,
 }
 
-/// What chooses the inputs, step by step.
+/// Gives the input for a measured row, or none when the run is over.
+pub type Feedback<'a> = &'a mut dyn FnMut(&[f64]) -> Result<Option<Vec<f64>>>;
+
+/// What chooses the inputs.
 pub enum Driver<'a, 'b> {
     Reference(&'a [Vec<f64>]),
-    Law(&'a mut Controller<'b>),
+    /// For this many rows.
+    Law(&'a mut Controller<'b>, usize),
+    Feedback(Feedback<'a>),
+}
+
+impl<'a> Driver<'a, '_> {
+    pub fn reference(&self) -> Option<&'a [Vec<f64>]> {
+        if let Self::Reference(samples) = self { Some(samples) } else { None }
+    }
+
+    /// How many rows it drives, if that is known beforehand.
+    fn rows(&self) -> Option<usize> {
+        if let Self::Law(_, rows) = self { Some(*rows) } else { self.reference().map(|samples| samples[0].len()) }
+    }
+
+    fn input(&mut self, row: usize, measured: &[f64]) -> Result<Option<Vec<f64>>> {
+        match self {
+            Self::Reference(samples) => Ok(Some(row_of(samples, row))),
+            Self::Law(controller, _) => Ok(Some(controller.respond(measured)?.to_vec())),
+            Self::Feedback(feedback) => feedback(measured),
+        }
+    }
 }
 
 impl Link<'_> {
@@ -68,15 +92,12 @@ impl Link<'_> {
     }
 
     /// A machine that says it is done is not sent more. A simulator is reset, and goes on in a new episode.
-    pub fn step_by_step(&mut self, rows: usize, mut driver: Driver) -> Result<Log> {
+    pub fn step_by_step(&mut self, mut driver: Driver) -> Result<Log> {
         let mut table = Table::new(self.plant);
         let mut now = self.reset(0)?;
-        for row in 0..rows {
+        for row in 0..driver.rows().unwrap_or(usize::MAX) {
             let measured = self.measured(&now.outputs, &now.states)?;
-            let mut input = match &mut driver {
-                Driver::Reference(samples) => row_of(samples, row),
-                Driver::Law(controller) => controller.respond(&measured)?.to_vec(),
-            };
+            let Some(mut input) = driver.input(row, &measured)? else { break };
             let breach = self.plant.breach(now.outputs.chunks(1), self.experiment.limits)?;
             let stops = breach.is_some() || (now.done && !self.simulator);
             if !stops && !now.done {
@@ -86,7 +107,7 @@ impl Link<'_> {
             } else if !stops {
                 table.cuts.push(row + 1);
                 now = self.reset(table.cuts.len() as u64)?;
-                if let Driver::Law(controller) = &mut driver {
+                if let Driver::Law(controller, _) = &mut driver {
                     controller.begin_episode();
                 }
             }
@@ -95,7 +116,7 @@ impl Link<'_> {
                 break;
             }
         }
-        self.finish(table, rows)
+        self.finish(table, driver.rows().unwrap_or(0))
     }
 
     fn reset(&mut self, episode: u64) -> Result<Reply<Vec<f64>>> {

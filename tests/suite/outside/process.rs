@@ -120,7 +120,7 @@ fn finished_episodes_outlive_a_crash_and_are_reused_only_when_asked() {
     for (number, log) in (1..).zip(finished) {
         let recording = send(&resumed, number).unwrap();
         assert_eq!(recording.log, log);
-        assert_says(recording.notes.concat(), "is not run again");
+        assert_says(recording.notes.concat(), "not run again");
     }
     assert!(!directory.path().join("requests").exists());
     send(&resumed, 3).unwrap();
