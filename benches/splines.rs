@@ -1,21 +1,28 @@
 //! The spline workloads. `peers/splines.py` times the same ones, under the same names.
 
-use std::hint::black_box;
-
 use atg::math::Stream;
 use atg::signal::{ChannelLimits, Interval, Limits, SplineProblem};
 
-/// Each workload's name, and a function that does it once.
-pub fn workloads() -> Vec<(&'static str, impl Fn())> {
+use crate::{Work, work};
+
+/// Minimum snap on three axes, from rest to rest.
+pub fn spline(segments: usize) -> Work {
+    solve(random(segments, 3))
+}
+
+/// Five segments whose velocity and acceleration limits are both active.
+pub fn limited_spline() -> Work {
     let five = SplineProblem::new(vec![0.0, 4.0, 8.0, 12.0, 16.0, 20.0], vec![vec![0.0, 3.0, -2.0, 4.0, 1.0, 0.0]]);
-    let problems = [
-        ("spline_100", random(100, 3)),
-        ("spline_100000", random(100_000, 3)),
-        ("spline_5_limits", five.with_limits(&limits(Interval::ALL, 2.2, 2.6))),
-        ("spline_1000_limits", random(1000, 1).with_limits(&limits(Interval::new(0.0, 1.0), 1.5, 4.0))),
-    ];
-    let solve = |problem: SplineProblem| move || drop(black_box(problem.clone().solve().expect("it is feasible")));
-    problems.into_iter().map(|(name, problem)| (name, solve(problem))).collect()
+    solve(five.with_limits(&limits(Interval::ALL, 2.2, 2.6)))
+}
+
+/// Many segments under active value, velocity and acceleration limits.
+pub fn long_spline(segments: usize) -> Work {
+    solve(random(segments, 1).with_limits(&limits(Interval::new(0.0, 1.0), 1.5, 4.0)))
+}
+
+fn solve(problem: SplineProblem) -> Work {
+    work(move || problem.clone().solve().expect("it is feasible"))
 }
 
 /// Waypoints in [0, 1], a second apart. The ends repeat, so that starting from rest is no harder than the remainder.

@@ -1,28 +1,27 @@
-"""Times SciPy and Clarabel on the workloads of benches/splines.rs, and prints the seconds of each as JSON."""
+"""The workloads of `benches/splines.rs` in SciPy and Clarabel."""
 
-import json
-import timeit
-from collections.abc import Callable
 from math import perm
 
 import clarabel
 import numpy as np
+import timing
 from scipy import sparse
 from scipy.interpolate import make_interp_spline
+from timing import Work
 
 TERMS = 8
 # So few leak by about a percent between them, but they are the peer's fastest usable setting.
 SAMPLES_PER_SEGMENT = 12
 
 
-def without_limits(segments: int) -> Callable[[], object]:
+def spline(segments: int) -> Work:
     """Minimum snap on three axes, from rest to rest."""
     times, points = np.arange(segments + 1.0), np.random.default_rng(0).random((segments + 1, 3))
     rest = [(order, np.zeros(3)) for order in (1, 2, 3)]
     return lambda: make_interp_spline(times, points, k=7, bc_type=(rest, rest))
 
 
-def with_limits() -> Callable[[], object]:
+def limited_spline() -> Work:
     """Five segments under sampled limits. Building the matrices is left out of the time."""
     points, span, segments = [0, 3, -2, 4, 1, 0], 4.0, 5
 
@@ -59,6 +58,4 @@ def with_limits() -> Callable[[], object]:
 
 
 if __name__ == "__main__":
-    workloads = {"spline_100": without_limits(100), "spline_100000": without_limits(100_000)}
-    workloads["spline_5_limits"] = with_limits()
-    print(json.dumps({name: min(timeit.repeat(work, number=1, repeat=20)) for name, work in workloads.items()}))
+    timing.main(spline, limited_spline)
