@@ -169,7 +169,7 @@ impl LeastSquares {
 /// mirror's normal is v = [α − β; b], and a column c becomes c + v·(v·c) / (β·(α − β)).
 fn reflect(row: &mut [f64], panel: &mut [f64], height: usize, factors: &mut [f64]) {
     factors.fill(0.0);
-    dots(factors, panel, panel, height, [1, row.len()], Part::All);
+    dots(factors, 0, panel, panel, height, [1, row.len()], Part::All);
     // What is left of a dependent column shrinks with every reflection, until its square would underflow.
     if factors[0] < 1e-280 {
         return;

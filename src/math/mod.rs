@@ -23,7 +23,7 @@ pub use evidence::{Prior, Regularized};
 pub use least_squares::{LeastSquares, Solution, least_squares};
 pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};
 pub use products::{add_scaled, cross, dot, gram, gram_in_chunks, product};
-pub(crate) use products::{map_rows, sum_over_rows, symmetric};
+pub(crate) use products::{map_rows, sum_over_rows};
 pub use random::{Random, Stream};
 pub use tanh::tanh;
 

@@ -6,7 +6,7 @@ use faer::MatMut;
 use rayon::prelude::*;
 
 use super::kernel::{
-    Aligned, CHUNK, Part, Start, Weights, add_lanes, chunk_height, chunks, combine, dots, pack, shares, unpack,
+    Aligned, CHUNK, Part, Start, USUAL, Weights, add_lanes, chunk_height, chunks, combine, dots, pack, shares, unpack,
 };
 use super::simd::{Real, vectorized};
 use super::{Matrix, View};
@@ -67,7 +67,7 @@ pub(crate) fn map_rows<Workspace>(
     workspace: impl Fn(usize) -> Workspace + Sync,
     fill: impl Fn(&mut Workspace, View, usize, &mut [f64]) + Sync,
 ) -> Matrix {
-    let height = source.nrows().clamp(1, 112).next_multiple_of(f32::LINE);
+    let height = source.nrows().clamp(1, USUAL).next_multiple_of(f32::LINE);
     let mut result = Matrix::zeros(source.nrows(), columns);
     super::matrix::row_shares(result.as_mut()).into_par_iter().for_each(|(first, mut share)| {
         let (mut workspace, mut out) = (workspace(height), Aligned::zeros(height * columns));
@@ -88,7 +88,7 @@ pub fn cross(a: View, b: View) -> Matrix {
             let (left, right) = panel[..height * (a.ncols() + b.ncols())].split_at_mut(height * a.ncols());
             pack(a.subrows(chunk.start, chunk.len()), height, left);
             pack(b.subrows(chunk.start, chunk.len()), height, right);
-            dots(sums, right, left, height, [b.ncols(), a.ncols()], Part::All);
+            dots(sums, a.ncols(), right, left, height, [b.ncols(), a.ncols()], Part::All);
         }
     });
     View::from_column_major_slice(&sums, a.ncols(), b.ncols()).to_owned()
@@ -109,14 +109,14 @@ pub fn gram_in_chunks(rows: usize, columns: usize, fill: impl Fn(Range<usize>, M
             let (top, mut padding) = whole.split_at_row_mut(chunk.len());
             padding.fill(0.0);
             fill(chunk, top);
-            dots(sums, panel, panel, height, [columns; 2], Part::Triangle);
+            dots(sums, columns, panel, panel, height, [columns; 2], Part::Triangle);
         }
     });
     symmetric(&sums, columns)
 }
 
 /// The matrix of which `dots` has left one triangle in `sums`.
-pub(crate) fn symmetric(sums: &[f64], size: usize) -> Matrix {
+fn symmetric(sums: &[f64], size: usize) -> Matrix {
     Matrix::from_fn(size, size, |i, j| sums[i.min(j) * size + i.max(j)])
 }
 

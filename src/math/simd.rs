@@ -78,13 +78,11 @@ pub(crate) trait Real:
     fn tanh(self) -> Self;
     fn splat<S: Simd>(self, simd: S) -> Self::Vector<S>;
     fn add_vectors<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
-    /// On AVX2 and AVX-512, pulp adds a vector's upper half to its lower until one number is left. On NEON it does not.
-    fn add_x86_lanes<S: Simd>(simd: S, vector: Self::Vector<S>) -> Self;
     fn fused_vectors<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>, c: Self::Vector<S>) -> Self::Vector<S>;
 }
 
 macro_rules! real {
-    ($real:ty, $vector:ident, $splat:ident, $fused:ident, $add:ident, $sum:ident, $tanh:ident) => {
+    ($real:ty, $vector:ident, $splat:ident, $fused:ident, $add:ident, $tanh:ident) => {
         impl Real for $real {
             type Vector<S: Simd> = S::$vector;
             type Line = [$real; 64 / size_of::<$real>()];
@@ -115,11 +113,6 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn add_x86_lanes<S: Simd>(simd: S, vector: S::$vector) -> Self {
-                simd.$sum(vector)
-            }
-
-            #[inline(always)]
             fn fused_vectors<S: Simd>(simd: S, a: S::$vector, b: S::$vector, c: S::$vector) -> S::$vector {
                 simd.$fused(a, b, c)
             }
@@ -127,5 +120,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, f32s, splat_f32s, mul_add_f32s, add_f32s, reduce_sum_f32s, tanh_single);
-real!(f64, f64s, splat_f64s, mul_add_f64s, add_f64s, reduce_sum_f64s, tanh);
+real!(f32, f32s, splat_f32s, mul_add_f32s, add_f32s, tanh_single);
+real!(f64, f64s, splat_f64s, mul_add_f64s, add_f64s, tanh);

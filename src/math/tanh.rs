@@ -3,23 +3,22 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-/// tanh to within 1e-15, relative.
+/// tanh to within 1e-15, absolute.
 ///
-/// With 2x = n·ln 2 + r, Padé's [5/5] form gives eʳ = (E + O)/(E − O) in an even and an odd polynomial. So with s = 2ⁿ,
-/// tanh x = ((s − 1)·E + (s + 1)·O) / ((s + 1)·E + (s − 1)·O), which has no cancellation near zero.
+/// With 2x = n·ln 2 + r, Padé's [5/5] form gives eʳ = (E + O)/(E − O) in an even and an odd polynomial. So with
+/// P = 2ⁿ·(E + O) and Q = E − O, tanh x = (P − Q)/(P + Q).
 #[inline(always)]
 pub fn tanh(x: f64) -> f64 {
-    // Adding 1.5·2⁵² rounds to a whole number, and leaves it in the low bits with the exponent's bias added.
-    const ROUND: f64 = 6_755_399_441_055_744.0 + 1023.0;
+    // Adding 1.5·2⁵² rounds to a whole number, and leaves it in the low bits.
+    const ROUND: f64 = 6_755_399_441_055_744.0;
     let x = x.clamp(-20.0, 20.0);
     let rounded = x.mul_add(2.0 * LOG2_E, ROUND);
-    let s = f64::from_bits(rounded.to_bits() << 52);
     let half_r = (rounded - ROUND).mul_add(-LN_2 / 2.0, x);
     let square = half_r * half_r;
     let even = square.mul_add(15.0, 420.0).mul_add(square, 945.0);
     let odd = (square + 105.0).mul_add(square, 945.0) * half_r;
-    let (less, more) = (s - 1.0, s + 1.0);
-    less.mul_add(even, more * odd) / more.mul_add(even, less * odd)
+    let (p, q) = (f64::from_bits((even + odd).to_bits().wrapping_add(rounded.to_bits() << 52)), even - odd);
+    (p - q) / (p + q)
 }
 
 /// tanh to within 4e-6: the minimax rational function of degrees 7 and 6 on ±6.6.

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::caps::Cap;
-use crate::learn::network::{Network, Pass, normal_equations};
+use crate::learn::network::{Architecture, Network, Pass, Regression};
 use crate::math::kernel::Aligned;
-use crate::math::{Cholesky, Linearization, Matrix, View, map_rows};
+use crate::math::{Cholesky, Linearization, Matrix, Problem, View, gram_in_chunks, map_rows};
 use crate::{Error, Result};
 
 /// The most parameters for which a network's whole Fisher matrix is formed. A larger network's covers only the output
-/// layer and the bypass, with the hidden layers taken as fixed features.
+/// layer and the bypass, with the hidden layers taken as fixed features. All outputs then share one matrix.
 const WHOLE: usize = 2000;
 
 const SIZE: Cap = Cap {
@@ -52,11 +52,16 @@ impl Fisher {
         known: Option<Linearization>,
         damping: Option<f64>,
     ) -> Result<Self> {
-        let architecture = network.architecture();
-        let first = if architecture.parameters() > WHOLE { architecture.output_layer().offset } else { 0 };
-        SIZE.check((architecture.parameters() - first) as f64)?;
-        let sums = known.unwrap_or_else(|| normal_equations(architecture, &network.member(0), first, x, y));
-        Self::new(sums.gram.as_ref(), sums.cost, x.nrows(), damping)
+        let (architecture, parameters) = (network.architecture(), network.member(0));
+        let mut problem = Regression { architecture, x, y };
+        if known.is_some() || parameters.len() <= WHOLE {
+            let sums = known.map_or_else(|| problem.linearize(&parameters), Ok)?;
+            return Self::new(sums.gram.as_ref(), sums.cost, x.nrows(), damping);
+        }
+        let gram = gram_in_chunks(x.nrows(), SIZE.check(architecture.features() as f64)?, |rows, mut chunk| {
+            chunk.copy_from(architecture.last_features(&parameters, x.subrows(rows.start, rows.len())));
+        });
+        Self::new(gram.as_ref(), problem.cost(&parameters)?, x.nrows(), damping)
     }
 
     /// S².
@@ -83,13 +88,22 @@ impl Fisher {
 
     pub(super) fn network_variances(&self, network: &Network, x: View) -> Matrix {
         let (architecture, parameters) = (network.architecture(), network.member::<f64>(0));
+        let is_whole = self.is_whole(architecture);
         let workspace = |height| (Pass::new(architecture, height), Aligned::zeros(height * self.root.size()));
         map_rows(x, architecture.outputs, workspace, |(pass, gradients), rows, height, variances| {
             pass.load(rows);
             pass.forward(&parameters, |_, _| ());
-            for (output, variances) in variances.chunks_exact_mut(height).enumerate() {
-                pass.differentiate(&parameters, output, rows.nrows());
-                pass.jacobian(self.first(network), gradients);
+            for output in 0..architecture.outputs {
+                if is_whole {
+                    pass.differentiate(&parameters, output, rows.nrows());
+                    pass.jacobian(gradients);
+                } else if output == 0 {
+                    pass.features(gradients);
+                } else {
+                    variances.copy_within(..height, output * height);
+                    continue;
+                }
+                let variances = &mut variances[output * height..][..height];
                 self.root.panel_forms(gradients, variances);
                 variances.iter_mut().for_each(|variance| *variance *= self.noise);
             }
@@ -97,24 +111,20 @@ impl Fisher {
     }
 
     pub(super) fn network_factor(&self, network: &Network, x: View, output: usize) -> Matrix {
-        let (architecture, parameters) = (network.architecture(), network.member::<f64>(0));
-        let pass = |height| Pass::new(architecture, height);
-        let gradients = map_rows(x, self.root.size(), pass, |pass, rows, _, gradients| {
-            pass.load(rows);
-            pass.forward(&parameters, |_, _| ());
-            pass.differentiate(&parameters, output, rows.nrows());
-            pass.jacobian(self.first(network), gradients);
-        });
+        let (architecture, parameters) = (network.architecture(), network.member(0));
+        let gradients = match self.is_whole(architecture) {
+            true => architecture.jacobian(&parameters, x, output),
+            false => architecture.last_features(&parameters, x),
+        };
         self.factor(gradients.as_ref())
     }
 
-    /// The first of the network's parameters that it covers.
-    fn first(&self, network: &Network) -> usize {
-        network.architecture().parameters() - self.root.size()
+    fn is_whole(&self, architecture: &Architecture) -> bool {
+        self.root.size() == architecture.parameters()
     }
 
     pub(super) fn caveat(&self, network: &Network) -> Option<String> {
-        (self.first(network) > 0).then(|| {
+        (!self.is_whole(network.architecture())).then(|| {
             format!(
                 "the network has more than {WHOLE} parameters, so its Fisher variance covers the output layer only; \
                  `bagging()` covers them all"
@@ -123,8 +133,7 @@ impl Fisher {
     }
 
     pub(super) fn fits(&self, network: &Network) -> bool {
-        let all = network.architecture().parameters();
-        let sizes = [all, all - network.architecture().output_layer().offset];
+        let sizes = [network.architecture().parameters(), network.architecture().features()];
         sizes.contains(&self.root.size()) && self.noise >= 0.0 && self.noise.is_finite()
     }
 }

@@ -3,7 +3,7 @@
 use candle_core::{DType, WithDType};
 use serde::{Deserialize, Serialize};
 
-use crate::learn::network::{Layer, Network, Pass};
+use crate::learn::network::{Network, Pass};
 use crate::math::simd::{Real, vectorized};
 use crate::math::{Matrix, Stream, View, map_rows};
 
@@ -34,53 +34,46 @@ pub(super) fn factor(network: &Network, dropout: Option<&Dropout>, x: View, outp
 
 struct Sampler<'a, T> {
     network: &'a Network,
-    layers: Vec<Layer>,
-    members: Vec<Vec<T>>,
-    /// For each pass and hidden layer, which units are kept. Sorted, so that a pass often begins as the one before.
-    masks: Vec<Vec<Vec<bool>>>,
+    /// Every member's. With dropout, the weights that leave a hidden layer make up for its dropped units.
+    parameters: Vec<T>,
+    /// For each pass and hidden layer, the units that are dropped. Sorted, so that a pass often begins as the one before.
+    masks: Vec<Vec<Vec<usize>>>,
     dropout: Option<&'a Dropout>,
 }
 
 impl<'a, T: Real + WithDType> Sampler<'a, T> {
     fn new(network: &'a Network, dropout: Option<&'a Dropout>) -> Self {
-        let mut masks = Vec::new();
+        let (mut masks, mut parameters) = (Vec::new(), network.flat());
         if let Some(&Dropout { rate, passes, stream, .. }) = dropout {
             let mut random = stream.random();
-            let mut layer = |&width: &usize| (0..width).map(|_| random.uniform(0.0, 1.0) >= rate).collect();
+            let mut layer = |&width: &usize| (0..width).filter(|_| random.uniform(0.0, 1.0) < rate).collect();
             masks = (0..passes).map(|_| network.architecture().hidden.iter().map(&mut layer).collect()).collect();
             masks.sort();
+            for layer in &network.architecture().layers()[1..] {
+                for unit in parameters[layer.range()].chunks_exact_mut(layer.stride()) {
+                    unit[..layer.inputs].iter_mut().for_each(|weight| *weight *= T::of(1.0 / (1.0 - rate)));
+                }
+            }
         }
-        let members = (0..network.members()).map(|member| network.member(member)).collect();
-        Self { network, layers: network.architecture().layers(), members, masks, dropout }
+        Self { network, parameters, masks, dropout }
     }
 
     fn count(&self) -> usize {
-        self.dropout.map_or(self.members.len(), |dropout| dropout.passes)
+        self.dropout.map_or(self.network.members(), |dropout| dropout.passes)
     }
 
     /// Shows each sample's outputs to `visit`.
     fn each(&self, pass: &mut Pass<T>, mut visit: impl FnMut(usize, &[T])) {
-        let Some(dropout) = self.dropout else {
-            return self.members.iter().enumerate().for_each(|(index, member)| {
-                pass.predict(member, 0);
-                visit(index, pass.outputs());
-            });
-        };
-        // A mask is folded into the weights that leave its units.
-        let (whole, gain) = (&self.members[0], T::of(1.0 / (1.0 - dropout.rate)));
-        let mut thinned = whole.clone();
-        for (index, masks) in self.masks.iter().enumerate() {
-            let before = index.checked_sub(1).map_or(&[][..], |before| &self.masks[before]);
-            let shared = masks.iter().zip(before).take_while(|(mask, before)| mask == before).count();
-            for (mask, layer) in masks.iter().zip(&self.layers[1..]).skip(shared) {
-                for unit in 0..layer.outputs {
-                    for (weight, &kept) in (layer.weight(unit, 0)..).zip(mask) {
-                        thinned[weight] = if kept { whole[weight] * gain } else { T::of(0.0) };
-                    }
+        let size = self.parameters.len() / self.network.members();
+        for index in 0..self.count() {
+            if let Some(masks) = self.masks.get(index) {
+                let before = index.checked_sub(1).map(|before| &self.masks[before]);
+                let same = before.map(|before| masks.iter().zip(before).take_while(|(a, b)| a == b).count());
+                if same != Some(masks.len()) {
+                    pass.predict_without(&self.parameters, masks, same);
                 }
-            }
-            if index == 0 || shared < masks.len() {
-                pass.predict(&thinned, if index == 0 { 0 } else { shared + 1 });
+            } else {
+                pass.predict(&self.parameters[index * size..]);
             }
             visit(index, pass.outputs());
         }

@@ -39,6 +39,17 @@ impl Activation {
         }
     }
 
+    /// Replaces each z by its value, in the caller's own instruction set.
+    #[inline(always)]
+    pub(super) fn apply_here(self, units: &mut [f64]) {
+        match self {
+            Self::Tanh => values(units, tanh),
+            Self::Relu => values(units, relu),
+            Self::Sigmoid => values(units, sigmoid),
+            Self::Silu => values(units, silu),
+        }
+    }
+
     /// Replaces each z by its value, and writes the slope there if asked.
     pub(super) fn apply<T: Real>(self, units: &mut [T], slopes: Option<&mut [T]>) {
         match self {
@@ -60,13 +71,16 @@ fn map<T: Real>(units: &mut [T], slopes: Option<&mut [T]>, function: impl Fn(T) 
                     (*unit, *slope) = function(*unit);
                 }
             }
-            None => {
-                for unit in units {
-                    *unit = function(*unit).0;
-                }
-            }
+            None => values(units, function),
         },
     );
+}
+
+#[inline(always)]
+fn values<T: Real>(units: &mut [T], function: impl Fn(T) -> (T, T)) {
+    for unit in units {
+        *unit = function(*unit).0;
+    }
 }
 
 #[inline(always)]

@@ -104,6 +104,11 @@ impl Architecture {
         self.bypass_layer().unwrap_or_else(|| self.output_layer()).range().end
     }
 
+    /// How many parameters one output has to itself, in the output layer and the bypass.
+    pub fn features(&self) -> usize {
+        (self.parameters() - self.output_layer().offset) / self.outputs
+    }
+
     /// Glorot's uniform weights. Biases and the bypass are zero.
     pub fn initial(&self, stream: Stream) -> Vec<f64> {
         let (mut parameters, mut random) = (vec![0.0; self.parameters()], stream.random());

@@ -33,7 +33,7 @@ impl Network {
                 .hint("give each member as many as the architecture has"));
         }
         let network = Self { architecture, parameters, control };
-        if !(0..members).all(|member| network.member::<f64>(member).iter().all(|value| value.is_finite())) {
+        if !network.flat::<f64>().iter().all(|value| value.is_finite()) {
             return Err(Error::failed("a network's parameters are not finite").hint("train it again, at a lower rate"));
         }
         Ok(network)
@@ -65,6 +65,12 @@ impl Network {
         row.expect("the member exists")
     }
 
+    /// Every member's parameters, one after the other.
+    pub fn flat<T: WithDType>(&self) -> Vec<T> {
+        let flat = self.parameters.flatten_all().and_then(|flat| flat.to_dtype(T::DTYPE)?.to_vec1());
+        flat.expect("a tensor of reals converts")
+    }
+
     /// The prediction for each row of `x`.
     pub fn predict(&self, x: View) -> Matrix {
         let members: Vec<Vec<f64>> = (0..self.control).map(|member| self.member(member)).collect();
@@ -84,7 +90,7 @@ impl Architecture {
         self.map_rows(x, self.parameters(), |pass, rows, out| {
             pass.forward(parameters, |_, _| ());
             pass.differentiate(parameters, output, rows);
-            pass.jacobian(0, out);
+            pass.jacobian(out);
         })
     }
 
@@ -94,6 +100,14 @@ impl Architecture {
             pass.forward(parameters, |_, _| ());
             pass.differentiate(parameters, output, rows);
             out.copy_from_slice(pass.input_deltas(parameters));
+        })
+    }
+
+    /// What the output layer and the bypass weigh: any output's derivatives by the parameters that it has to itself.
+    pub fn last_features(&self, parameters: &[f64], x: View) -> Matrix {
+        self.map_rows(x, self.features(), |pass, _, out| {
+            pass.predict(parameters);
+            pass.features(out);
         })
     }
 
@@ -117,7 +131,7 @@ impl Pass<f64> {
     pub(super) fn predict_mean(&mut self, members: &[impl AsRef<[f64]>], mean: &mut [f64]) {
         mean.fill(0.0);
         for member in members {
-            self.predict(member.as_ref(), 0);
+            self.predict(member.as_ref());
             add_scaled(mean, 1.0 / members.len() as f64, self.outputs());
         }
     }
@@ -141,7 +155,7 @@ struct Stored {
 impl From<Network> for Stored {
     fn from(network: Network) -> Self {
         let (members, single) = (network.members(), network.parameters.dtype() == DType::F32);
-        let parameters = (0..members).flat_map(|member| network.member::<f64>(member)).collect();
+        let parameters = network.flat();
         Self { architecture: network.architecture, members, control: network.control, single, parameters }
     }
 }

@@ -1,17 +1,19 @@
 //! Stochastic gradient descent and Adam in `f32`, as one in-place operation on the members' tensor.
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use candle_core::{CpuStorage, InplaceOp1, Layout};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batches::{Batch, Samples};
+use super::few_rows::FewRows;
 use super::pass::multiply;
 use super::{Architecture, Pass, refuse};
 use crate::Result;
 use crate::caps::Cap;
-use crate::math::kernel::{Aligned, chunks};
+use crate::math::kernel::{Aligned, USUAL, chunks};
 use crate::math::simd::{Real, vectorized};
 use crate::math::{Random, Stream, View};
 
@@ -85,13 +87,21 @@ pub(super) struct Run<'a> {
 /// more than the network.
 const MASKS: usize = 1 << 14;
 
+/// The largest batch whose lanes run along the units.
+const FEW: usize = 8;
+
 /// The part of each batch that one thread takes.
 struct Worker {
     rows: usize,
-    pass: Pass<f32>,
-    batch: Batch,
+    lanes: Lanes,
     gradient: Aligned<f32>,
     random: Random,
+}
+
+/// What the lanes of a vector run along.
+enum Lanes {
+    Rows(Pass<f32>, Batch),
+    Units(FewRows),
 }
 
 impl InplaceOp1 for Run<'_> {
@@ -129,11 +139,15 @@ impl<'a> Run<'a> {
     fn train(&self, stored: &mut [f32], stream: Stream) {
         let Descent { rule, steps, rate, weight_decay, .. } = self.settings;
         let mut workers = self.workers(stream);
-        // Padded to whole lines, so that the update has no scalar remainder.
+        let places = workers[0].lanes.places(stored.len());
         let [mut parameters, mut first, mut second] = [(); 3].map(|()| Aligned::zeros(workers[0].gradient.len()));
-        parameters[..stored.len()].copy_from_slice(stored);
+        for [flat, padded] in places.iter().cloned() {
+            parameters[padded][..flat.len()].copy_from_slice(&stored[flat]);
+        }
+        // The schedule's cosine comes from turning a unit vector, since a call would take much of a small step.
+        let ((turn_sine, turn_cosine), mut sine, mut cosine) = (libm::sincos(PI / steps as f64), 0.0, 1.0);
         let (mut first_bias, mut second_bias) = (1.0f64, 1.0f64);
-        for step in 0..steps {
+        for _ in 0..steps {
             match &mut workers[..] {
                 [worker] => self.add_gradient(worker, &parameters),
                 all => all.par_iter_mut().for_each(|worker| self.add_gradient(worker, &parameters)),
@@ -142,7 +156,8 @@ impl<'a> Run<'a> {
             for other in others {
                 gradient.iter_mut().zip(other.gradient.iter_mut()).for_each(|(sum, part)| *sum += std::mem::take(part));
             }
-            let rate = rate * (0.505 + 0.495 * libm::cos(PI * step as f64 / steps as f64));
+            let rate = rate * (0.505 + 0.495 * cosine);
+            (sine, cosine) = (sine * turn_cosine + cosine * turn_sine, cosine * turn_cosine - sine * turn_sine);
             let keep = (1.0 - rate * weight_decay) as f32;
             match rule {
                 Rule::Sgd { momentum } => {
@@ -156,32 +171,42 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        stored.copy_from_slice(&parameters[..stored.len()]);
+        for [flat, padded] in places {
+            stored[flat.clone()].copy_from_slice(&parameters[padded][..flat.len()]);
+        }
     }
 
     /// A batch is split, by its size alone, only where a step is long enough to repay waking a thread.
     fn workers(&self, stream: Stream) -> Vec<Worker> {
         let (batch, parameters) = (self.settings.batch, self.architecture.parameters());
         let count = [4, 2].into_iter().find(|count| batch / count >= 128 && batch / count * parameters >= 300_000);
-        // A small network's buffers fit the first-level cache at 80 rows. A large one's fit at no height.
-        let tallest = if parameters < 1000 { 80 } else { 240 };
-        let worker = |(index, share): (usize, std::ops::Range<usize>)| {
+        // A small network's buffers fit the first-level cache at the usual height. A large one's fit at no height.
+        let tallest = if parameters < 1000 { USUAL } else { 256 };
+        let worker = |(index, share): (usize, Range<usize>)| {
             let height = share.len().div_ceil(share.len().div_ceil(tallest)).next_multiple_of(f32::LINE);
-            Worker {
-                rows: share.len(),
-                pass: Pass::new(self.architecture, height),
-                batch: self.samples.batch(height),
-                gradient: Aligned::zeros(parameters.next_multiple_of(f32::LINE)),
-                random: stream.index(index as u64).random(),
-            }
+            let lanes = match batch {
+                ..=FEW => Lanes::Units(FewRows::new(self.architecture, batch)),
+                _ => Lanes::Rows(Pass::new(self.architecture, height), self.samples.batch(height)),
+            };
+            let gradient = Aligned::zeros(lanes.places(parameters).last().map_or(0, |[_, padded]| padded.end));
+            Worker { rows: share.len(), lanes, gradient, random: stream.index(index as u64).random() }
         };
         chunks(0..batch, batch.div_ceil(count.unwrap_or(1))).enumerate().map(worker).collect()
     }
 
     fn add_gradient(&self, worker: &mut Worker, parameters: &[f32]) {
-        let Worker { rows, pass, batch, gradient, random } = worker;
+        let Worker { rows, lanes, gradient, random } = worker;
         let Architecture { inputs, outputs, .. } = *self.architecture;
-        let (height, weight) = (pass.height(), 2.0 / (self.settings.batch * outputs) as f32);
+        let weight = 2.0 / (self.settings.batch * outputs) as f32;
+        let (pass, batch) = match lanes {
+            Lanes::Rows(pass, batch) => (pass, batch),
+            Lanes::Units(pass) => {
+                (0..*rows).for_each(|row| pass.load(row, self.samples.row(random)));
+                pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, f32::LINE, random));
+                return pass.gradient(parameters, weight, gradient);
+            }
+        };
+        let height = pass.height();
         for chunk in chunks(0..*rows, height) {
             let (x, y) = self.samples.draw(batch, random).split_at(inputs * height);
             pass.inputs_mut().copy_from_slice(x);
@@ -205,6 +230,17 @@ impl<'a> Run<'a> {
                 multiply(unit, masks);
                 multiply(slope, masks);
             }
+        }
+    }
+}
+
+impl Lanes {
+    /// Stretches of the flat parameters, each with its room during training. That is in whole lines, so that the update
+    /// has no scalar remainder.
+    fn places(&self, parameters: usize) -> Vec<[Range<usize>; 2]> {
+        match self {
+            Self::Rows(..) => vec![[0..parameters, 0..parameters.next_multiple_of(f32::LINE)]],
+            Self::Units(pass) => pass.places(),
         }
     }
 }

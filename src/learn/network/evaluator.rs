@@ -1,6 +1,7 @@
 //! A network's prediction for a few rows at a time, without allocating: what a control loop calls.
 
-use super::{Activation, Layer, Network, Pass};
+use super::few_lanes::FewLanes;
+use super::{Activation, Layer, Network};
 use crate::math::add_scaled;
 use crate::math::kernel::{Aligned, Start, Weights, combine};
 use crate::math::simd::vector_bytes;
@@ -11,7 +12,7 @@ pub struct Evaluator(Way);
 
 #[derive(Debug, Clone)]
 enum Way {
-    Rows { rows: usize, pass: Pass<f64>, members: Vec<Vec<f64>>, mean: Vec<f64> },
+    Several(FewLanes),
     Single(Single),
 }
 
@@ -32,14 +33,13 @@ fn whole_vectors(count: usize) -> usize {
 }
 
 impl Network {
-    /// An evaluator for `rows` rows at a time.
+    /// An evaluator for `rows` rows at a time, which are at most 16.
     pub fn evaluator(&self, rows: usize) -> Evaluator {
-        let (architecture, height) = (self.architecture(), whole_vectors(rows.max(1)));
-        let members: Vec<Vec<f64>> = (0..self.control()).map(|member| self.member(member)).collect();
         if rows != 1 {
-            let (pass, mean) = (Pass::new(architecture, height), vec![0.0; height * architecture.outputs]);
-            return Evaluator(Way::Rows { rows, pass, members, mean });
+            return Evaluator(Way::Several(FewLanes::new(self, rows)));
         }
+        let architecture = self.architecture();
+        let members: Vec<Vec<f64>> = (0..self.control()).map(|member| self.member(member)).collect();
         let layers: Vec<Layer> = architecture.layers().into_iter().chain(architecture.bypass_layer()).collect();
         let widest = whole_vectors(layers.iter().map(|layer| layer.stride().max(layer.outputs)).max().unwrap_or(1));
         let columns = |member: &Vec<f64>| layers.iter().map(|&layer| (layer, transposed(layer, member))).collect();
@@ -67,19 +67,8 @@ impl Evaluator {
     pub fn run(&mut self, x: &[f64], stride: usize, y: &mut [f64]) {
         match &mut self.0 {
             Way::Single(single) => single.run(x, stride, y),
-            Way::Rows { rows, pass, members, mean } => {
-                let height = pass.height();
-                copy_rows(x, stride, pass.inputs_mut(), height, *rows);
-                pass.predict_mean(members, mean);
-                copy_rows(mean, height, y, stride, *rows);
-            }
+            Way::Several(several) => several.run(x, stride, y),
         }
-    }
-}
-
-fn copy_rows(from: &[f64], from_stride: usize, to: &mut [f64], to_stride: usize, rows: usize) {
-    for (from, to) in from.chunks(from_stride).zip(to.chunks_mut(to_stride)) {
-        to[..rows].copy_from_slice(&from[..rows]);
     }
 }
 

@@ -6,6 +6,8 @@ mod batches;
 mod committee;
 mod descent;
 mod evaluator;
+mod few_lanes;
+mod few_rows;
 mod module;
 mod normal_equations;
 mod pass;
@@ -16,7 +18,7 @@ pub use architecture::{Architecture, Layer};
 pub use committee::Network;
 pub use descent::{Descent, Rule};
 pub use evaluator::Evaluator;
-pub(crate) use normal_equations::normal_equations;
+pub(crate) use normal_equations::Regression;
 pub(crate) use pass::Pass;
 pub use training::{Mlp, Plan, SecondOrder, Trained, Training};
 

@@ -19,30 +19,48 @@ pub(crate) struct Pass<T: Real> {
     slopes: Aligned<T>,
     /// The derivative of what is sought by each unit's weighted sum.
     deltas: Aligned<T>,
+    /// Room for the weights of dropped units.
+    factors: Vec<T>,
 }
 
 /// A layer, with the places in a buffer where its inputs and its outputs begin.
 #[derive(Debug, Clone, Copy)]
-struct Link {
-    layer: Layer,
-    from: usize,
-    to: usize,
+pub(super) struct Link {
+    pub layer: Layer,
+    pub from: usize,
+    pub to: usize,
+}
+
+impl Architecture {
+    /// The layers and then the bypass, in a buffer where a layer's inputs with their one take `room(stride)`.
+    pub(super) fn links(&self, room: impl Fn(usize) -> usize) -> Vec<Link> {
+        let (mut links, mut to) = (Vec::new(), 0);
+        for layer in self.layers() {
+            links.push(Link { layer, from: to, to: to + room(layer.stride()) });
+            to += room(layer.stride());
+        }
+        links.extend(self.bypass_layer().map(|layer| Link { layer, from: 0, to }));
+        links
+    }
 }
 
 impl<T: Real> Pass<T> {
     /// For columns of `height` rows: whole hardware vectors, and whole lines if a gradient is to be summed.
     pub fn new(architecture: &Architecture, height: usize) -> Self {
-        let (mut links, mut to) = (Vec::new(), 0);
-        for layer in architecture.layers() {
-            links.push(Link { layer, from: to, to: to + layer.stride() * height });
-            to += layer.stride() * height;
-        }
-        let zeros = || Aligned::zeros(to + architecture.outputs * height);
-        let mut values = zeros();
-        links.iter().for_each(|link| values[link.to - height..link.to].fill(T::of(1.0)));
-        links.extend(architecture.bypass_layer().map(|layer| Link { layer, from: 0, to }));
+        let links = architecture.links(|stride| stride * height);
         let (activation, last) = (architecture.activation, architecture.hidden.len());
-        Self { height, activation, links, last, values, slopes: zeros(), deltas: zeros() }
+        let zeros = || Aligned::zeros(links[last].to + architecture.outputs * height);
+        let (mut values, slopes, deltas) = (zeros(), zeros(), zeros());
+        links.iter().for_each(|link| values[link.to - height..link.to].fill(T::of(1.0)));
+        Self { height, activation, links, last, values, slopes, deltas, factors: Vec::new() }
+    }
+
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    pub fn deltas(&self) -> &[T] {
+        &self.deltas
     }
 
     pub fn height(&self) -> usize {
@@ -68,12 +86,48 @@ impl<T: Real> Pass<T> {
         (&self.values[start..], &mut self.deltas[start..])
     }
 
-    /// Computes the outputs. Layers before `first` keep the values of the last call.
-    pub fn predict(&mut self, parameters: &[T], first: usize) {
+    /// Computes the outputs.
+    pub fn predict(&mut self, parameters: &[T]) {
+        for index in 0..self.links.len() {
+            self.weigh(parameters, index);
+            self.activate(index);
+        }
+    }
+
+    /// Computes the outputs without each hidden layer's `dropped` units, by taking them out of the whole weighted sums,
+    /// which it keeps among the deltas. If the last call had the same inputs, `same` counts the first layers that drop
+    /// the same units as then; not all do.
+    pub fn predict_without(&mut self, parameters: &[T], dropped: &[Vec<usize>], same: Option<usize>) {
+        let (height, first) = (self.height, same.map_or(0, |same| same + 1));
         for index in first..self.links.len() {
-            let activation = (index < self.last).then_some(self.activation);
-            let units = self.weigh(parameters, index);
-            activation.inspect(|activation| activation.apply(units, None));
+            let Link { layer, from, to } = self.links[index];
+            let sums = to..to + layer.outputs * height;
+            if same.is_some() && index == first {
+                self.values[sums.clone()].copy_from_slice(&self.deltas[sums]);
+            } else {
+                self.weigh(parameters, index);
+                if layer.biased {
+                    self.deltas[sums.clone()].copy_from_slice(&self.values[sums]);
+                }
+            }
+            if let Some(units) = index.checked_sub(1).and_then(|below| dropped.get(below)).filter(|units| !units.is_empty()) {
+                // The slopes' buffer is free, and gathers the dropped units.
+                self.factors.clear();
+                for (&unit, column) in units.iter().zip(self.slopes.chunks_exact_mut(height)) {
+                    column.copy_from_slice(&self.values[from + unit * height..][..height]);
+                    self.factors.extend((0..layer.outputs).map(|output| -parameters[layer.weight(output, unit)]));
+                }
+                let weights = Weights::by_input(&self.factors, layer.outputs, units.len(), 0..layer.outputs);
+                combine(&mut self.values[to..], &self.slopes, height, 0..height, weights, Start::Keep);
+            }
+            self.activate(index);
+        }
+    }
+
+    fn activate(&mut self, index: usize) {
+        if index < self.last {
+            let Link { layer, to, .. } = self.links[index];
+            self.activation.apply(&mut self.values[to..][..layer.outputs * self.height], None);
         }
     }
 
@@ -128,7 +182,7 @@ impl<T: Real> Pass<T> {
     pub fn add_gradient(&self, gradient: &mut [T]) {
         for &Link { layer, from, to } in &self.links {
             let (out, counts) = (&mut gradient[layer.offset..], [layer.outputs, layer.stride()]);
-            dots(out, &self.deltas[to..], &self.values[from..], self.height, counts, Part::All);
+            dots(out, layer.stride(), &self.deltas[to..], &self.values[from..], self.height, counts, Part::All);
         }
     }
 
@@ -141,13 +195,22 @@ impl<T: Real> Pass<T> {
         self.backward(parameters);
     }
 
-    /// After `differentiate`: each row's derivative by each parameter from the `first` on, which begins a layer.
-    pub fn jacobian(&self, first: usize, columns: &mut [T]) {
+    /// After a prediction: what the output layer and the bypass weigh.
+    pub fn features(&self, mut columns: &mut [T]) {
+        for &Link { layer, from, .. } in &self.links[self.last..] {
+            let part;
+            (part, columns) = columns.split_at_mut(layer.stride() * self.height);
+            part.copy_from_slice(&self.values[from..][..part.len()]);
+        }
+    }
+
+    /// After `differentiate`: each row's derivative by each parameter.
+    pub fn jacobian(&self, columns: &mut [T]) {
         let (height, mut columns) = (self.height, columns.chunks_exact_mut(self.height));
         vectorized(
             #[inline(always)]
             || {
-                for &Link { layer, from, to } in self.links.iter().filter(|link| link.layer.offset >= first) {
+                for &Link { layer, from, to } in &self.links {
                     let inputs = self.values[from..][..layer.stride() * height].chunks_exact(height);
                     for deltas in self.deltas[to..][..layer.outputs * height].chunks_exact(height) {
                         for (inputs, column) in inputs.clone().zip(&mut columns) {

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::architecture::PARAMETERS;
 use super::descent::Run;
-use super::normal_equations::Regression;
-use super::{Activation, Architecture, Descent, Network, Rule, refuse};
+use super::{Activation, Architecture, Descent, Network, Regression, Rule, refuse};
 use crate::caps::Cap;
 use crate::math::{Linearization, Marquardt, Matrix, Prior, Regularized, Stream, View, least_squares};
 use crate::{Error, Result, words};

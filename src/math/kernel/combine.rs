@@ -8,6 +8,7 @@ use std::ops::Range;
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
+use super::{USUAL, is_usual};
 use crate::math::simd::{Real, dispatch};
 
 /// The factors w(k, j) of a combination, in whole runs of `stride` values.
@@ -25,6 +26,11 @@ impl<'a, T> Weights<'a, T> {
     /// w(k, j) is at j·inputs + k.
     pub fn by_output(values: &'a [T], inputs: usize, outputs: usize) -> Self {
         Self { values, stride: inputs, inputs, outputs, first: None }
+    }
+
+    /// The same with its runs `stride` apart.
+    pub fn every(self, stride: usize) -> Self {
+        Self { stride, ..self }
     }
 
     /// w(k, j) is at k·stride + outputs.start + j.
@@ -83,13 +89,19 @@ impl<T: Real> WithSimd for &mut Combine<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Combine { ref mut out, input, height, ref rows, weights, start } = *self;
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
+        let is_usual = is_usual::<S, T>(height) && *rows == (0..height);
         let (height, rows) = (height / lanes, rows.start / lanes..rows.end / lanes);
         let tiles = Tiles { simd, out: cast_slice_mut(out), input: cast_slice(input), height, rows, weights, start };
-        if weights.first.is_some() { tiles.all::<true>() } else { tiles.all::<false>() }
+        if is_usual { Tiles { height: USUAL / lanes, rows: 0..USUAL / lanes, ..tiles }.either() } else { tiles.either() }
     }
 }
 
 impl<S: Simd, T: Real> Tiles<'_, S, T> {
+    #[inline(always)]
+    fn either(self) {
+        if self.weights.first.is_some() { self.all::<true>() } else { self.all::<false>() }
+    }
+
     #[inline(always)]
     fn all<const BY_INPUT: bool>(mut self) {
         let mut output = 0;

@@ -3,10 +3,17 @@
 //! This is the one sum across lanes. Row r adds into lane r mod 64 bytes, and a fixed tree then adds the lanes. Hardware
 //! with narrower vectors makes several passes, each over its own lanes, and so rounds exactly alike.
 
+use std::slice::{from_mut, from_ref};
+
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
+use super::lanes::Adder;
+use super::{USUAL, chunks, is_usual};
 use crate::math::simd::{Real, dispatch};
+
+/// The bytes of `b` that stay in the first-level cache while `a` streams past them.
+const RESIDENT: usize = 16 << 10;
 
 /// Which products are wanted.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,42 +23,30 @@ pub(crate) enum Part {
     Triangle,
 }
 
-/// Adds aᵢ·bⱼ to `out[i·counts[1] + j]`, for `counts` columns of `a` and of `b`. Columns are `height` long, in whole
-/// lines.
+/// Adds aᵢ·bⱼ to `out[i·stride + j]`, for `counts` columns of `a` and of `b`. Columns are `height` long, in whole lines.
 #[inline]
-pub(crate) fn dots<T: Real>(out: &mut [T], a: &[T], b: &[T], height: usize, counts: [usize; 2], part: Part) {
-    let a = Side { lines: cast_slice(a), count: counts[0], stride: counts[1] };
-    let b = Side { lines: cast_slice(b), count: counts[1], stride: 1 };
-    let (wide, narrow) = if a.count > 2 || part == Part::Triangle { (a, b) } else { (b, a) };
-    dispatch(&mut Dots { out, wide, narrow, height: height / T::LINE, part });
+pub(crate) fn dots<T: Real>(
+    out: &mut [T],
+    stride: usize,
+    a: &[T],
+    b: &[T],
+    height: usize,
+    counts: [usize; 2],
+    part: Part,
+) {
+    dispatch(&mut Dots { out, stride, a: cast_slice(a), b: cast_slice(b), height: height / T::LINE, counts, part });
 }
 
-/// A register tile is up to five columns of one side by two of the other.
+/// A register tile is up to three columns of `a` by four of `b`.
 struct Dots<'a, T: Real> {
     out: &'a mut [T],
-    wide: Side<'a, T>,
-    narrow: Side<'a, T>,
+    stride: usize,
+    a: &'a [T::Line],
+    b: &'a [T::Line],
     /// In lines.
     height: usize,
+    counts: [usize; 2],
     part: Part,
-}
-
-struct Side<'a, T: Real> {
-    lines: &'a [T::Line],
-    count: usize,
-    /// The distance in `out` from one of its columns to the next.
-    stride: usize,
-}
-
-impl<'a, T: Real> Side<'a, T> {
-    #[inline(always)]
-    fn columns<const COUNT: usize>(&self, first: usize, height: usize) -> [&'a [T::Line]; COUNT] {
-        let mut columns = [&self.lines[..0]; COUNT];
-        for (index, column) in columns.iter_mut().enumerate() {
-            *column = &self.lines[(first + index) * height..][..height];
-        }
-        columns
-    }
 }
 
 impl<T: Real> WithSimd for &mut Dots<'_, T> {
@@ -59,110 +54,117 @@ impl<T: Real> WithSimd for &mut Dots<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let mut i = 0;
-        while i < self.wide.count {
-            i += match self.wide.count - i {
-                1 => self.strip::<S, 1>(simd, i),
-                2 => self.strip::<S, 2>(simd, i),
-                3 | 6 => self.strip::<S, 3>(simd, i),
-                4 | 7 | 8 => self.strip::<S, 4>(simd, i),
-                _ => self.strip::<S, 5>(simd, i),
-            };
+        let job = Dots { out: self.out, ..*self };
+        match is_usual::<S, T>(job.height * T::LINE) {
+            true => Dots { height: USUAL / T::LINE, ..job }.all(simd),
+            false => job.all(simd),
         }
     }
 }
 
 impl<T: Real> Dots<'_, T> {
-    /// `WIDE` columns stay in the first-level cache while the other side streams past them.
     #[inline(always)]
-    fn strip<S: Simd, const WIDE: usize>(&mut self, simd: S, i: usize) -> usize {
-        let wide = self.wide.columns::<WIDE>(i, self.height);
-        let mut j = if self.part == Part::Triangle { i } else { 0 };
-        while j + 2 <= self.narrow.count {
-            self.tile::<S, WIDE, 2>(simd, wide, i, j);
-            j += 2;
+    fn all<S: Simd>(mut self, simd: S) {
+        let adder = Adder::new(simd);
+        let resident = 4 * (RESIDENT >> (4 * 64 * self.height).next_power_of_two().ilog2()).max(1);
+        for block in chunks(0..self.counts[1], resident) {
+            let (mut i, end) = (0, if self.part == Part::Triangle { block.end } else { self.counts[0] });
+            while i < end {
+                let first = if self.part == Part::Triangle { block.start.max(i / 4 * 4) } else { block.start };
+                i += match end - i {
+                    1 => self.strip::<S, 1>(adder, i, first, block.end),
+                    2 | 4 => self.strip::<S, 2>(adder, i, first, block.end),
+                    _ => self.strip::<S, 3>(adder, i, first, block.end),
+                };
+            }
         }
-        if j < self.narrow.count {
-            self.tile::<S, WIDE, 1>(simd, wide, i, j);
+    }
+
+    /// `A` columns of `a` from the i-th on, with those of `b` from the j-th to the end.
+    #[inline(always)]
+    fn strip<S: Simd, const A: usize>(&mut self, adder: Adder<S>, i: usize, mut j: usize, end: usize) -> usize {
+        let a = columns::<T, A>(self.a, i, self.height);
+        while j + 4 <= end {
+            self.tile::<S, A, 4>(adder, a, i, j);
+            j += 4;
         }
-        WIDE
+        match end - j {
+            1 => self.tile::<S, A, 1>(adder, a, i, j),
+            2 => self.tile::<S, A, 2>(adder, a, i, j),
+            3 => self.tile::<S, A, 3>(adder, a, i, j),
+            _ => {}
+        }
+        A
     }
 
     #[inline(always)]
-    fn tile<S: Simd, const WIDE: usize, const NARROW: usize>(
+    fn tile<S: Simd, const A: usize, const B: usize>(
         &mut self,
-        simd: S,
-        wide: [&[T::Line]; WIDE],
+        adder: Adder<S>,
+        a: [&[T::Line]; A],
         i: usize,
         j: usize,
     ) {
-        let narrow = self.narrow.columns::<NARROW>(j, self.height);
-        let passes = 64 / size_of::<T::Vector<S>>();
-        let mut totals = [[T::zeroed(); NARROW]; WIDE];
-        if passes <= 2 {
-            let lower = pass::<S, T, WIDE, NARROW>(simd, wide, narrow, self.height, 0);
-            let upper =
-                if passes == 2 { pass::<S, T, WIDE, NARROW>(simd, wide, narrow, self.height, 1) } else { lower };
-            for p in 0..WIDE {
-                for q in 0..NARROW {
-                    let sums = if passes == 2 { T::add_vectors(simd, lower[p][q], upper[p][q]) } else { lower[p][q] };
-                    totals[p][q] = T::add_x86_lanes(simd, sums);
-                }
+        let (b, height) = (columns::<T, B>(self.b, j, self.height), self.height);
+        let mut sums = [[T::Line::zeroed(); 4]; A];
+        match 64 / size_of::<T::Vector<S>>() {
+            // Both halves at once, where the registers hold them.
+            2 if A * B <= 6 => pass::<S, T, A, B, 2>(adder.simd, &mut sums, a, b, height, 0),
+            2 => {
+                pass::<S, T, A, B, 1>(adder.simd, &mut sums, a, b, height, 0);
+                pass::<S, T, A, B, 1>(adder.simd, &mut sums, a, b, height, 1);
             }
-        } else {
-            let mut lanes = [[T::Line::zeroed(); NARROW]; WIDE];
-            for part in 0..passes {
-                let sums = pass::<S, T, WIDE, NARROW>(simd, wide, narrow, self.height, part);
-                for (line, &sum) in lanes.as_flattened_mut().chunks_exact_mut(1).zip(sums.as_flattened()) {
-                    cast_slice_mut(line)[part] = sum;
+            parts => {
+                for part in 0..parts {
+                    pass::<S, T, A, B, 1>(adder.simd, &mut sums, a, b, height, part);
                 }
-            }
-            for (total, line) in totals.as_flattened_mut().iter_mut().zip(lanes.as_flattened_mut().chunks_exact_mut(1))
-            {
-                *total = add_lanes(cast_slice_mut(line));
             }
         }
-        let (down, across) = (self.wide.stride, self.narrow.stride);
-        let out = &mut self.out[i * down + j * across..];
-        for (p, totals) in totals.iter().enumerate() {
-            for (q, &total) in totals.iter().enumerate() {
-                out[p * down + q * across] += total;
+        for (p, lines) in sums.into_iter().enumerate() {
+            let (out, totals) = (&mut self.out[(i + p) * self.stride + j..][..B], adder.add_four::<T>(lines));
+            for q in 0..B {
+                out[q] += totals[q];
             }
         }
     }
 }
 
-/// The sums in one vector's part of the lanes.
 #[inline(always)]
-fn pass<S: Simd, T: Real, const WIDE: usize, const NARROW: usize>(
+fn columns<T: Real, const COUNT: usize>(lines: &[T::Line], first: usize, height: usize) -> [&[T::Line]; COUNT] {
+    let (mut columns, mut rest) = ([&lines[..0]; COUNT], &lines[first * height..]);
+    for column in &mut columns {
+        (*column, rest) = rest.split_at(height);
+    }
+    columns
+}
+
+/// Writes the sums in the lanes of `PARTS` hardware vectors, from the `first` of a line on.
+#[inline(always)]
+fn pass<S: Simd, T: Real, const A: usize, const B: usize, const PARTS: usize>(
     simd: S,
-    wide: [&[T::Line]; WIDE],
-    narrow: [&[T::Line]; NARROW],
+    lines: &mut [[T::Line; 4]; A],
+    a: [&[T::Line]; A],
+    b: [&[T::Line]; B],
     height: usize,
-    part: usize,
-) -> [[T::Vector<S>; NARROW]; WIDE] {
-    let mut sums = [[T::Vector::<S>::zeroed(); NARROW]; WIDE];
+    first: usize,
+) {
+    let mut sums = [[[T::Vector::<S>::zeroed(); A]; B]; PARTS];
+    assert!(a.iter().chain(&b).all(|column| column.len() == height));
     for line in 0..height {
-        for p in 0..WIDE {
-            let left = cast_slice(std::slice::from_ref(&wide[p][line]))[part];
-            for q in 0..NARROW {
-                let right = cast_slice(std::slice::from_ref(&narrow[q][line]))[part];
-                sums[p][q] = T::fused_vectors(simd, left, right, sums[p][q]);
+        for (part, sums) in sums.iter_mut().enumerate() {
+            for (sums, b) in sums.iter_mut().zip(b) {
+                let right = cast_slice(from_ref(&b[line]))[first + part];
+                for (sum, a) in sums.iter_mut().zip(a) {
+                    *sum = T::fused_vectors(simd, cast_slice(from_ref(&a[line]))[first + part], right, *sum);
+                }
             }
         }
     }
-    sums
-}
-
-/// The fixed tree: adds the upper half to the lower until one number is left.
-#[inline(always)]
-pub(crate) fn add_lanes<T: Real>(lanes: &mut [T]) -> T {
-    for half in [8, 4, 2, 1] {
-        if half < T::LINE {
-            for lane in 0..half {
-                lanes[lane] += lanes[lane + half];
+    for (part, sums) in sums.iter().enumerate() {
+        for (q, sums) in sums.iter().enumerate() {
+            for (lines, &sum) in lines.iter_mut().zip(sums) {
+                cast_slice_mut(from_mut(&mut lines[q]))[first + part] = sum;
             }
         }
     }
-    lanes[0]
 }

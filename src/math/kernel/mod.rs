@@ -2,17 +2,28 @@
 
 mod combine;
 mod dots;
+mod lanes;
 
 use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use combine::{Start, Weights, combine};
-pub(crate) use dots::{Part, add_lanes, dots};
+pub(crate) use dots::{Part, dots};
+pub(crate) use lanes::add_lanes;
 
 use super::View;
 use super::simd::Real;
 
 /// Rows of `f64` that are worked on at once. An odd number of cache lines, so that columns fall into different sets.
 pub(crate) const CHUNK: usize = 248;
+
+/// The height at which small networks work in `f32`. The kernels have a second copy for it, in which every address is a
+/// constant away from another. Their jobs are so short that working addresses out takes a fifth of the time.
+pub(crate) const USUAL: usize = 64;
+
+#[inline(always)]
+fn is_usual<S: pulp::Simd, T: Real>(height: usize) -> bool {
+    (const { T::LINE == f32::LINE && size_of::<S::f32s>() >= 32 }) && height == USUAL
+}
 
 /// Numbers that begin on a cache line. Unaligned ones halve the kernels' speed.
 #[derive(Debug)]

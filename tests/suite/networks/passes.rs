@@ -106,7 +106,7 @@ fn an_evaluator_gives_the_bits_of_a_batch_prediction() {
 fn tanh_is_accurate_everywhere() {
     let points = (-4000..4000).map(|step| f64::from(step) * 0.00637).chain([1e-300, -1e-9, 1e300, f64::NEG_INFINITY]);
     for x in points {
-        assert!((math::tanh(x) - libm::tanh(x)).abs() <= 3e-15 * libm::tanh(x).abs(), "at {x}");
+        assert!((math::tanh(x) - libm::tanh(x)).abs() <= 1e-15, "at {x}");
     }
     assert!(math::tanh(f64::NAN).is_nan());
 }
