@@ -1,10 +1,13 @@
 //! Times one workload of the library, given by its name and its sizes as JSON, and prints its seconds.
 //! `benches/run` calls it for each row of the comparison.
 
+mod models;
 mod networks;
+mod plants;
 mod splines;
 
 use std::hint::black_box;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use serde::Deserialize;
@@ -28,6 +31,9 @@ enum Workload {
     Spline { segments: usize },
     LimitedSpline {},
     LongSpline { segments: usize },
+    Plant { name: String, steps: usize, native: bool },
+    ChooseTerms { file: PathBuf },
+    FreeRun { file: PathBuf },
 }
 
 impl Workload {
@@ -43,6 +49,9 @@ impl Workload {
             Self::Spline { segments } => splines::spline(segments),
             Self::LimitedSpline {} => splines::limited_spline(),
             Self::LongSpline { segments } => splines::long_spline(segments),
+            Self::Plant { name, steps, native } => plants::plant(&name, steps, native),
+            Self::ChooseTerms { file } => models::choose_terms(&file),
+            Self::FreeRun { file } => models::free_run(&file),
         }
     }
 }

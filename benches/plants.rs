@@ -2,77 +2,71 @@
 
 use std::f64::consts::{PI, TAU};
 use std::hint::black_box;
-use std::time::Instant;
 
 use atg::math::Stream;
 use atg::plant::Plant;
 use libm::{cos, sin, tan, tanh};
 
-/// Nanoseconds a step.
-pub struct Timing {
-    pub plant: &'static str,
-    pub recorded: f64,
-    pub native: f64,
-}
+use crate::{Work, work};
 
-/// The best of several runs of `steps` steps, for each built-in plant.
-pub fn timings(steps: usize) -> Vec<Timing> {
-    vec![
-        compare(
-            "delay_chain",
-            steps,
-            0..0,
-            |x: [f64; 7], [u]| [x[0] + 0.1 * x[3], x[1] + x[6], x[1], x[2], u, x[4], x[5]],
-            |x| [x[0]],
-        ),
-        compare("car", steps, 0..3, car, |_| []),
-        compare("mountain_car", steps, 0..2, mountain_car, |_| []),
-        compare("pendulum", steps, 0..2, pendulum, |x| [x[0]]),
-        compare("arm", steps, 0..4, |x, u| rk4(arm, rk4(arm, x, u, 0.005), u, 0.005), |x| [x[0], x[1]]),
-        compare("quadrotor", steps, 0..6, |x, u| rk4(quadrotor, x, u, 0.02), |x| [x[0], x[1]]),
-        compare("delayed_servo", steps, 0..6, delayed_servo, |x| [x[5]]),
-        compare("creeping_stage", steps, 0..2, |x, u| rk4(creeping_stage, x, u, 0.02), |x| [0.6 * x[0] + 0.4 * x[1]]),
-    ]
-}
-
-fn compare<const X: usize, const U: usize, const Y: usize>(
-    name: &'static str,
-    steps: usize,
-    logged: std::ops::Range<usize>,
-    step: impl Fn([f64; X], [f64; U]) -> [f64; X],
-    output: impl Fn([f64; X]) -> [f64; Y],
-) -> Timing {
-    let plant = Plant::standard(name).expect("a built-in plant");
-    let start: [f64; X] = std::array::from_fn(|state| if state == 0 { -0.5 } else { 0.0 });
-    let inputs: Vec<Vec<f64>> =
-        (1..=U).map(|input| (0..steps).map(|k| 0.5 * sin(0.011 * (input * k) as f64)).collect()).collect();
-    let record = |inputs| plant.record_samples(inputs, Some(&start), Stream::new(0)).expect("a finite run");
-    let native = |inputs: Vec<Vec<f64>>| {
-        let mut columns: Vec<Vec<f64>> = (0..logged.len() + Y).map(|_| Vec::with_capacity(steps)).collect();
-        let (states, outputs) = columns.split_at_mut(logged.len());
-        (0..steps).fold(start, |x, k| {
-            states.iter_mut().zip(x).for_each(|(column, value)| column.push(value));
-            outputs.iter_mut().zip(output(x)).for_each(|(column, value)| column.push(value));
-            step(x, std::array::from_fn(|input| inputs[input][k]))
-        });
-        (columns, inputs)
-    };
-
-    let (log, (columns, _)) = (record(inputs.clone()), native(inputs.clone()));
-    for (name, wanted) in plant.states().iter().chain(plant.outputs()).zip(&columns) {
-        let close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-9 * (1.0 + b.abs());
-        assert!(log.column(name).expect("a logged column").iter().zip(wanted).all(close), "`{name}` differs");
+pub fn plant(name: &str, steps: usize, native: bool) -> Work {
+    let case = Case { name, steps, native };
+    match name {
+        "delay_chain" => {
+            case.of(0, |x: [f64; 7], [u]| [x[0] + 0.1 * x[3], x[1] + x[6], x[1], x[2], u, x[4], x[5]], |x| [x[0]])
+        }
+        "car" => case.of(3, car, |_| []),
+        "mountain_car" => case.of(2, mountain_car, |_| []),
+        "pendulum" => case.of(2, pendulum, |x| [x[0]]),
+        "arm" => case.of(4, |x, u| rk4(arm, rk4(arm, x, u, 0.005), u, 0.005), |x| [x[0], x[1]]),
+        "quadrotor" => case.of(6, |x, u| rk4(quadrotor, x, u, 0.02), |x| [x[0], x[1]]),
+        "delayed_servo" => case.of(6, delayed_servo, |x| [x[5]]),
+        "creeping_stage" => case.of(2, |x, u| rk4(creeping_stage, x, u, 0.02), |x| [0.6 * x[0] + 0.4 * x[1]]),
+        _ => panic!("`{name}` is not a built-in plant"),
     }
-    Timing { plant: name, recorded: best(&inputs, record), native: best(&inputs, native) }
 }
 
-fn best<T>(inputs: &[Vec<f64>], run: impl Fn(Vec<Vec<f64>>) -> T) -> f64 {
-    let once = |inputs: Vec<Vec<f64>>| {
-        let began = Instant::now();
-        let result = black_box(run(black_box(inputs)));
-        (began.elapsed().as_secs_f64(), result).0
-    };
-    1e9 * (0..30).map(|_| once(inputs.to_vec())).fold(f64::INFINITY, f64::min) / inputs[0].len() as f64
+struct Case<'a> {
+    name: &'a str,
+    steps: usize,
+    native: bool,
+}
+
+impl Case<'_> {
+    /// The work of one side, once both have been seen to agree.
+    fn of<const X: usize, const U: usize, const Y: usize>(
+        self,
+        logged: usize,
+        step: impl Fn([f64; X], [f64; U]) -> [f64; X] + 'static,
+        output: impl Fn([f64; X]) -> [f64; Y] + 'static,
+    ) -> Work {
+        let (plant, steps) = (Plant::standard(self.name).expect("a built-in plant"), self.steps);
+        let names: Vec<String> = plant.states().iter().chain(plant.outputs()).cloned().collect();
+        let start: [f64; X] = std::array::from_fn(|state| if state == 0 { -0.5 } else { 0.0 });
+        let inputs: Vec<Vec<f64>> =
+            (1..=U).map(|input| (0..steps).map(|k| 0.5 * sin(0.011 * (input * k) as f64)).collect()).collect();
+        let record = move |inputs| plant.record_samples(inputs, Some(&start), Stream::new(0)).expect("a finite run");
+        let native = move |inputs: Vec<Vec<f64>>| {
+            let mut columns: Vec<Vec<f64>> = (0..logged + Y).map(|_| Vec::with_capacity(steps)).collect();
+            let (states, outputs) = columns.split_at_mut(logged);
+            (0..steps).fold(start, |x, k| {
+                states.iter_mut().zip(x).for_each(|(column, value)| column.push(value));
+                outputs.iter_mut().zip(output(x)).for_each(|(column, value)| column.push(value));
+                step(x, std::array::from_fn(|input| inputs[input][k]))
+            });
+            (columns, inputs)
+        };
+
+        let log = record(inputs.clone());
+        for (name, wanted) in names.iter().zip(native(inputs.clone()).0) {
+            let close = |(a, b): (&f64, f64)| (a - b).abs() <= 1e-9 * (1.0 + b.abs());
+            assert!(log.column(name).expect("a logged column").iter().zip(wanted).all(close), "`{name}` differs");
+        }
+        match self.native {
+            true => work(move || native(black_box(inputs.clone()))),
+            false => work(move || record(black_box(inputs.clone()))),
+        }
+    }
 }
 
 fn rk4<const X: usize, const U: usize>(

@@ -19,8 +19,18 @@ pub const SAMPLES: Cap = Cap {
     most: 100_000_000,
     remedy: "shorten the duration or lengthen the sample time",
 };
+inventory::submit!(SAMPLES);
+
+inventory::collect!(Cap);
 
 impl Cap {
+    /// Every cap that has been submitted to the inventory, for the manual.
+    pub fn all() -> Vec<Self> {
+        let mut all: Vec<Self> = inventory::iter::<Self>.into_iter().copied().collect();
+        all.sort_by_key(|cap| cap.what);
+        all
+    }
+
     /// Accepts a count up to the cap. It is a float, so that a product of sizes cannot overflow on the way here.
     pub fn check(self, count: f64) -> Result<usize> {
         if count <= self.most as f64 {

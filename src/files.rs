@@ -9,6 +9,7 @@ use crate::{Error, Result};
 /// The size of a pipeline or a plant script.
 pub const SOURCE_BYTES: Cap =
     Cap { what: "bytes in a source file", most: 8 << 20, remedy: "keep data in a file of its own and `read` it" };
+inventory::submit!(SOURCE_BYTES);
 
 /// The error for a file that cannot be read.
 pub fn unreadable(path: &Path, cause: &io::Error) -> Error {

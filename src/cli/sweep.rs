@@ -17,8 +17,10 @@ use crate::{Error, Pipeline, Result, files, words};
 
 /// Seeds times sets of parameters.
 pub const RUNS: Cap = Cap { what: "runs in a sweep", most: 1_000_000, remedy: "use fewer seeds or values" };
+inventory::submit!(RUNS);
 
 const SHARD_BYTES: Cap = Cap { what: "bytes in a shard file", most: 1 << 30, remedy: "use more shards" };
+inventory::submit!(SHARD_BYTES);
 
 /// Runs whose messages are shown in full.
 const SHOWN: usize = 3;

@@ -7,10 +7,13 @@ use crate::{Error, Result, words};
 
 /// The order of a Butterworth filter.
 pub const ORDER: Cap = Cap { what: "poles in a filter", most: 16, remedy: "an order of 2 to 8 is usual" };
+inventory::submit!(ORDER);
 /// The length of a Savitzky–Golay window.
 pub const WINDOW: Cap = Cap { what: "samples in a window", most: 2001, remedy: "`resample` to a slower rate first" };
+inventory::submit!(WINDOW);
 /// The degree of a Savitzky–Golay polynomial.
 pub const DEGREE: Cap = Cap { what: "powers in a local polynomial", most: 12, remedy: "a degree of 2 to 5 is usual" };
+inventory::submit!(DEGREE);
 
 /// Which side of the cutoff a filter keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

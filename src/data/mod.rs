@@ -17,8 +17,6 @@ pub use write::{Cell, CsvWriter, to_csv};
 
 use crate::caps::Cap;
 
-/// The stated limits on logs.
-pub const CAPS: [Cap; 3] = [FILE_BYTES, COLUMNS, NUMBERS];
 
 /// The size of a log that is read or prepared.
 pub const NUMBERS: Cap = Cap {
@@ -26,3 +24,4 @@ pub const NUMBERS: Cap = Cap {
     most: 150_000_000,
     remedy: "keep fewer columns with `columns:` or `select`, or use a part of the recording",
 };
+inventory::submit!(NUMBERS);

@@ -12,6 +12,7 @@ const FEWEST_STEPS: f64 = 50.0;
 
 /// Steps in one episode.
 pub const EPISODE: Cap = Cap { what: "steps in one episode", most: 2_000_000, remedy: "use more, shorter episodes" };
+inventory::submit!(EPISODE);
 
 /// Signals like those to be tracked, at a plant's sample time.
 #[derive(Debug, Clone)]

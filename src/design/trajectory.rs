@@ -25,6 +25,7 @@ const TASK_ROWS: usize = 800;
 
 /// Candidates or steps in one search.
 pub const EFFORT: Cap = Cap { what: "candidates or steps of a search", most: 10_000, remedy: "a few dozen are enough" };
+inventory::submit!(EFFORT);
 
 /// What to search for, and how hard.
 #[derive(Debug, Clone, Copy)]

@@ -10,6 +10,7 @@ use crate::signal::{ChannelLimits, Interval, Limits, Multisine, Signal, SplinePr
 
 /// Harmonics in a baseline's multisine.
 pub const TONES: Cap = Cap { what: "tones", most: 2000, remedy: "use fewer" };
+inventory::submit!(TONES);
 
 /// The first reference, when nothing is known of the plant: small, and wider in band than the task.
 pub fn gentle_reference(task: &Task, limits: &Limits, inputs: usize, duration: f64, stream: Stream) -> Result<Signal> {

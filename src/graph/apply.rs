@@ -20,6 +20,7 @@ pub const CALL_DEPTH: Cap = Cap {
     most: 500,
     remedy: "a function that calls itself needs an `if` that ends the recursion; `repeat` runs long loops",
 };
+inventory::submit!(CALL_DEPTH);
 
 impl<'p> Evaluator<'p> {
     pub fn call(&mut self, call: &'p syntax::Call, frame: &mut Frame<'p>) -> Flow<Value> {
@@ -106,7 +107,7 @@ impl<'p> Evaluator<'p> {
                 let name = name.cast::<String>().map_err(|error| {
                     error.context("`stream:` takes text that is known before the run").argument(STREAM)
                 });
-                Stream::new(self.shared.settings.seed).child(STREAM).index(0).child(&self.locate(&place, name)?)
+                self.shared.settings.named_stream(&self.locate(&place, name)?)
             }
         };
         match &function.0 {

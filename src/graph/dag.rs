@@ -19,6 +19,7 @@ pub const NODES: Cap = Cap {
     most: 1_000_000,
     remedy: "pass whole lists to a node in place of calling it once for each item, or split the study with `--seeds`",
 };
+inventory::submit!(NODES);
 
 /// One input of a node, by how much of it must be known first.
 pub enum Wait {

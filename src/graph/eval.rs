@@ -21,6 +21,7 @@ pub const STEPS: Cap = Cap {
     most: 60_000_000,
     remedy: "look for a runaway loop or recursion; formulas and arithmetic on whole lists do bulk work far more cheaply",
 };
+inventory::submit!(STEPS);
 
 /// What a call or a loop's turn costs, in [`STEPS`].
 pub const CALL_STEPS: usize = 4;
@@ -28,6 +29,7 @@ pub const CALL_STEPS: usize = 4;
 /// Expressions in progress at once, through all calls.
 pub const NESTING: Cap =
     Cap { what: "nested expressions", most: 5_000, remedy: "use `repeat` or `[for …]` in place of deep recursion" };
+inventory::submit!(NESTING);
 
 /// A mistake that ends an expression. `None` stands for one that has been reported.
 pub type Flow<T> = Result<T, Option<Box<Diagnostic>>>;

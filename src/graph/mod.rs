@@ -40,15 +40,3 @@ pub use spec::{Argument, Flags, Runs, Spec};
 pub use trace::Shape;
 pub use value::{Function, ITEMS, List, Record, Value};
 
-/// The stated limits on building and running a graph.
-pub const CAPS: [crate::caps::Cap; 9] = [
-    ITEMS,
-    value::VALUE_SIZE,
-    value::VALUE_DEPTH,
-    operators::TEXT_BYTES,
-    eval::STEPS,
-    eval::NESTING,
-    apply::CALL_DEPTH,
-    dag::NODES,
-    trace::TAPE_SIZE,
-];

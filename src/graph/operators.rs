@@ -15,6 +15,7 @@ use crate::{Error, Result, words};
 
 /// The length of a text made with `+`.
 pub const TEXT_BYTES: Cap = Cap { what: "bytes in a text", most: 1 << 20, remedy: "use a list of shorter texts" };
+inventory::submit!(TEXT_BYTES);
 
 const OPERAND: Type = Type::OneOf(&[Type::Number, Type::Truth, Type::Text, Type::LIST]);
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Cache, Key, Value, digest};
-use crate::lang::{Diagnostic, Severity, Span, Type};
+use crate::lang::{Diagnostic, STREAM, Severity, Span, Type};
+use crate::math::Stream;
 use crate::{Fault, Result};
 
 /// How to run a program.
@@ -32,6 +33,11 @@ pub struct Settings {
 impl Settings {
     /// The argument that an error blames when a process is refused because the run is [`Settings::unattended`].
     pub const UNATTENDED: &str = "simulator";
+
+    /// The stream that a call with `stream: name` draws from.
+    pub(crate) fn named_stream(&self, name: &str) -> Stream {
+        Stream::new(self.seed).child(STREAM).index(0).child(name)
+    }
 }
 
 impl Default for Settings {

@@ -19,6 +19,7 @@ pub const TAPE_SIZE: Cap = Cap {
     most: 1_000_000,
     remedy: "shorten its loops, or compute the fixed parts outside it",
 };
+inventory::submit!(TAPE_SIZE);
 
 /// The furthest that a formula may look from its row.
 const MOST_SHIFT: i64 = 100_000;

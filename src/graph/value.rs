@@ -16,14 +16,20 @@ use crate::{Result, words};
 /// Items in a list that the language makes. A log's columns may be longer.
 pub const ITEMS: Cap =
     Cap { what: "items in a list", most: 10_000_000, remedy: "use a shorter range or a coarser grid" };
+inventory::submit!(ITEMS);
 
 /// Numbers in one value, counting a shared part each time that it appears.
 pub const VALUE_SIZE: Cap =
     Cap { what: "numbers in one value", most: 100_000_000, remedy: "keep only the results that you need" };
+inventory::submit!(VALUE_SIZE);
+
+/// A list or a record takes about the memory of this many numbers, beside its contents.
+const CONTAINER: usize = 24;
 
 /// Lists and records inside each other.
 pub const VALUE_DEPTH: Cap =
     Cap { what: "levels of lists and records", most: 500, remedy: "keep the items in one flat list" };
+inventory::submit!(VALUE_DEPTH);
 
 /// A value of the language.
 #[derive(Clone, Default)]
@@ -116,7 +122,7 @@ pub(super) enum Callable {
 
 impl Traits {
     fn around<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Self {
-        parts.into_iter().map(Value::traits).fold(Self { size: 1, depth: 1, ..Self::default() }, |all, part| Self {
+        parts.into_iter().map(Value::traits).fold(Self { size: CONTAINER, depth: 1, ..Self::default() }, |all, part| Self {
             size: all.size.saturating_add(part.size),
             depth: all.depth.max(part.depth + 1),
             pending: all.pending || part.pending,
@@ -138,7 +144,7 @@ impl List {
 
     /// A list that shares these numbers.
     pub fn packed(numbers: Arc<Vec<f64>>) -> Self {
-        let traits = Traits { size: 1 + numbers.len(), depth: 1, ..Traits::default() };
+        let traits = Traits { size: CONTAINER + numbers.len(), depth: 1, ..Traits::default() };
         Self(Shared::new(Items::Numbers(numbers), traits))
     }
 

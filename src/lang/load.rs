@@ -14,6 +14,7 @@ static STANDARD_LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
 
 /// Files reached through `use`.
 pub const FILES: Cap = Cap { what: "files in one pipeline", most: 1_000, remedy: "merge some of them" };
+inventory::submit!(FILES);
 
 /// A pipeline with every name resolved. It is usable even with mistakes, which become [`ExprKind::Broken`].
 #[derive(Debug, Default)]

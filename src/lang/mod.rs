@@ -24,5 +24,3 @@ pub use types::Type;
 pub const KEYWORDS: [&str; 14] =
     ["let", "param", "fn", "use", "report", "assert", "save", "return", "if", "else", "for", "in", "true", "false"];
 
-/// The stated limits on a program's text.
-pub const CAPS: [crate::caps::Cap; 3] = [BRACKET_DEPTH, tree::OPERATORS, load::FILES];

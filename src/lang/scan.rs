@@ -7,6 +7,7 @@ use crate::caps::Cap;
 
 /// How deep brackets and `if`s may nest.
 pub const BRACKET_DEPTH: Cap = Cap { what: "nested brackets", most: 200, remedy: "name the inner parts with `let`" };
+inventory::submit!(BRACKET_DEPTH);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Piece {

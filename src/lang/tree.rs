@@ -19,6 +19,7 @@ pub const OPERATORS: Cap = Cap {
     most: 2_000,
     remedy: "use `sum` over a list, or name the parts with `let`",
 };
+inventory::submit!(OPERATORS);
 
 type Built<T> = Result<T, Diagnostic>;
 

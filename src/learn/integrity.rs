@@ -2,6 +2,7 @@
 
 use super::structure::slots_read;
 use super::{Axis, Layout, Map, Model};
+use crate::script::Tape;
 use crate::signal::Limits;
 use crate::{Error, Result};
 
@@ -34,7 +35,9 @@ impl Model {
             }
             Map::Gp(processes) => processes.iter().all(|process| process.fits(features)),
         };
+        let mut tapes = [&layout.features.tape, &layout.targets.tape].into_iter().chain(layout.restore.iter().map(|r| &r.tape));
         let parts = [
+            ("formulas", tapes.all(Tape::stands_alone)),
             ("structure", restores && layout.narx.iter().all(|narx| narx.outputs.len() == targets)),
             ("scaling", axes(&self.scaling.features, features) && axes(&self.scaling.targets, targets)),
             ("fitted function", map_fits && self.map.targets() == targets),

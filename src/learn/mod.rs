@@ -6,6 +6,7 @@
 pub mod estimator;
 mod fit;
 mod gp;
+pub mod identify;
 mod integrity;
 mod map;
 mod model;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::save;
+use crate::caps::Cap;
 use crate::graph::{Kind, Spec};
 use crate::lang::syntax::Function;
 use crate::lang::{Parameter, Program, Type};
@@ -51,7 +52,7 @@ pub fn entries() -> Vec<Entry> {
     entries.extend(standard.standard_functions().filter_map(|function| standard_function(&standard, function)));
     entries.extend(standard_plants().iter().map(|plant| {
         let name = format!("std/{}", plant.name);
-        Entry::new(&name, "standard plants", format!("plant(\"{name}\")"), &plant.documentation(), "")
+        Entry::new(&name, "standard plants", format!("plant(\"{name}\")"), &plant.documentation(), &plant.outline())
     }));
     entries.extend(Kind::all().map(kind));
     let position = |entry: &Entry| TOPICS.iter().position(|topic| *topic == entry.topic).unwrap_or(TOPICS.len());
@@ -75,6 +76,8 @@ pub fn page() -> String {
     }
     page.push_str("\n## Formats of `save`\n\n| Extension | Holds |\n|---|---|\n");
     save::formats().iter().for_each(|format| _ = writeln!(page, "| `.{}` | {} |", format.extension, format.accepts));
+    page.push_str("\n## Limits on size\n\nPast one of these, a job is refused at once.\n\n| Of | At most |\n|---|---:|\n");
+    Cap::all().iter().for_each(|cap| _ = writeln!(page, "| {} | {} |", cap.what, cap.most));
     page
 }
 

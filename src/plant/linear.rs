@@ -13,6 +13,7 @@ use crate::{Error, Result, words};
 /// The size of a linear plant.
 const ENTRIES: Cap =
     Cap { what: "entries in a linear plant's matrices", most: 2_000_000, remedy: "reduce the order of the model" };
+inventory::submit!(ENTRIES);
 
 #[derive(Debug)]
 struct Linear {

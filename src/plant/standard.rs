@@ -3,6 +3,7 @@
 use include_dir::{Dir, include_dir};
 
 use super::Plant;
+use crate::script::Datum;
 use crate::{Result, words};
 
 static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib/plants");
@@ -37,6 +38,21 @@ impl StandardPlant {
     /// The comment at the top of the script. Its first line is a summary.
     pub fn documentation(&self) -> String {
         self.text.lines().map_while(|line| line.strip_prefix("//")).map(str::trim).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Its sample time, columns and parameters, as a list in Markdown.
+    pub fn outline(&self) -> String {
+        let Ok(plant) = Plant::standard(self.name) else { return String::new() };
+        let roles = [("inputs", plant.inputs()), ("outputs", plant.outputs()), ("states", plant.states())];
+        let mut lines = vec![format!("- sample time: {} s", words::number(plant.dt()))];
+        lines.extend(roles.iter().filter(|role| !role.1.is_empty()).map(|(role, names)| format!("- {role}: {}", words::list(*names))));
+        let value = |(name, value): (&String, &Datum)| match value {
+            Datum::Number(number) => format!("`{name}` = {}", words::number(*number)),
+            _ => format!("`{name}`"),
+        };
+        let parameters: Vec<String> = plant.parameters().into_iter().flatten().map(value).collect();
+        lines.extend((!parameters.is_empty()).then(|| format!("- parameters: {}", parameters.join(", "))));
+        lines.join("\n")
     }
 }
 

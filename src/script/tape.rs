@@ -79,6 +79,19 @@ impl Tape {
         &self.outputs
     }
 
+    /// Whether every operation reads earlier registers only, and none calls out. Only a damaged file breaks the first.
+    pub fn stands_alone(&self) -> bool {
+        let is_sound = |(index, op): (usize, &Op)| {
+            let mut sound = !matches!(op, Op::Call(..) | Op::Returned(..));
+            op.map(|reg| {
+                sound &= (reg.0 as usize) < index;
+                reg
+            });
+            sound
+        };
+        self.ops.iter().enumerate().all(is_sound) && self.outputs.iter().all(|reg| (reg.0 as usize) < self.ops.len())
+    }
+
     /// One more than the highest input slot that it reads.
     pub fn slots(&self) -> usize {
         let slots = self.ops.iter().filter_map(|op| if let Op::Input(slot) = op { Some(slot + 1) } else { None });

@@ -16,6 +16,7 @@ pub const OPERATIONS: Cap = Cap {
     most: 1_000_000,
     remedy: "ask for a lower derivative",
 };
+inventory::submit!(OPERATIONS);
 
 /// The most numbers that a signal keeps from its last sampling.
 const REMEMBERED: usize = 1 << 18;

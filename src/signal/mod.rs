@@ -21,18 +21,8 @@ pub use prbs::Prbs;
 pub use spline::{Ends, Repair, Spline, SplineProblem};
 pub use waveform::Signal;
 
-use crate::caps::Cap;
 use crate::{Error, Result, words};
 
-/// The stated limits on signals.
-pub const CAPS: [Cap; 6] = [
-    waveform::DERIVATIVE_ORDER,
-    formula::OPERATIONS,
-    multisine::TONES,
-    multisine::CYCLES,
-    spline::WAYPOINTS,
-    spline::UNKNOWNS,
-];
 
 /// Accepts a finite number above zero for the argument `name`.
 fn positive(name: &'static str, value: f64) -> Result<f64> {

@@ -10,12 +10,14 @@ use crate::caps::Cap;
 use crate::{Error, Result, words};
 
 pub const TONES: Cap = Cap { what: "tones in a multisine", most: 10_000, remedy: "use fewer, or a `prbs`" };
+inventory::submit!(TONES);
 
 pub const CYCLES: Cap = Cap {
     what: "cycles in a multisine whose peaks are searched for",
     most: 500_000,
     remedy: "shorten the duration or lower the highest frequency",
 };
+inventory::submit!(CYCLES);
 
 /// Samples that share one call of `sincos` for each tone.
 const BLOCK: usize = 64;

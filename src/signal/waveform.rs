@@ -15,6 +15,7 @@ use crate::{Error, Result, words};
 
 /// A formula's tape can triple in length with each derivative.
 pub const DERIVATIVE_ORDER: Cap = Cap { what: "derivatives of a signal", most: 16, remedy: "ask for a lower one" };
+inventory::submit!(DERIVATIVE_ORDER);
 
 /// A function of time with one or more channels. Clones share their data.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -111,3 +111,8 @@ pub fn snapshot_body(path: &Path) -> String {
     assert!(succeeded(&outcome), "{messages}");
     atg::output::snapshot::Snapshot::of(pipeline.program(), &outcome).body()
 }
+
+/// The fenced blocks of a Markdown text, each with what follows its opening fence.
+pub fn blocks(markdown: &str) -> impl Iterator<Item = (&str, &str)> {
+    markdown.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, "")))
+}

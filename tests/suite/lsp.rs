@@ -86,7 +86,7 @@ fn diagnostics_are_the_checkers() {
     let mut editor = Editor::new();
     for (text, place, words) in [
         ("let x = 1\r\nreport y = [\"😀\", sine(x)]", [1, 18], "`sin`"),
-        ("report y = read(\"run.csv\").angel", [0, 11], "`angle`"),
+        ("report y = read(\"run.csv\").angel", [0, 27], "`angle`"),
         ("let a = 1\nuse \"broken.atg\"", [1, 5], "broken.atg:2: "),
         ("save 1 to \"a.xyz\"", [0, 10], "extension"),
     ] {

@@ -25,12 +25,14 @@ use crate::{Error, Result, files};
 /// The size of a log file.
 pub const FILE_BYTES: Cap =
     Cap { what: "bytes in a log file", most: u32::MAX as usize, remedy: "use a part of the recording" };
+inventory::submit!(FILE_BYTES);
 /// The width of a log file.
 pub const COLUMNS: Cap = Cap {
     what: "columns in a log file",
     most: 10_000,
     remedy: "each row must be one instant, and each column one signal",
 };
+inventory::submit!(COLUMNS);
 
 /// A log, with what its reader should know about it: gaps, rows left out, assumptions.
 #[derive(Debug, Clone)]

@@ -17,6 +17,7 @@ const SIZE: Cap = Cap {
     most: 4000,
     remedy: "use a narrower last hidden layer, or `bagging()`, which needs no matrix",
 };
+inventory::submit!(SIZE);
 
 /// A Gaussian posterior on a model's parameters, with the covariance S²·(JᵀJ + damping·I)⁻¹.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -13,7 +13,9 @@ use crate::math::{Matrix, Stream, View};
 use crate::{Error, Result};
 
 const MEMBERS: Cap = Cap { what: "members", most: 10_000, remedy: "a few dozen are enough for a variance" };
+inventory::submit!(MEMBERS);
 const PASSES: Cap = Cap { what: "dropout passes", most: 10_000, remedy: "a few hundred are enough for a variance" };
+inventory::submit!(PASSES);
 
 /// A way to estimate a model's uncertainty.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ use crate::math::{self, Cholesky, Matrix, View};
 use crate::{Error, Result};
 
 const INDUCING: Cap = Cap { what: "inducing points", most: 2000, remedy: "use fewer, or an `mlp`" };
+inventory::submit!(INDUCING);
 
 /// Rows on which the hyperparameters are fitted.
 const TUNING_ROWS: usize = 300;

@@ -12,8 +12,10 @@ use crate::{Error, Result};
 
 pub(super) const PARAMETERS: Cap =
     Cap { what: "network parameters", most: 20_000_000, remedy: "use narrower layers or fewer members" };
+inventory::submit!(PARAMETERS);
 
 const UNITS: Cap = Cap { what: "units in a network", most: 50_000, remedy: "use narrower or fewer layers" };
+inventory::submit!(UNITS);
 
 /// Dense layers with an activation between them. The last layer is linear.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

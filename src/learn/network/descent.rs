@@ -18,7 +18,9 @@ use crate::math::simd::{Real, vectorized};
 use crate::math::{Random, Stream, View};
 
 const STEPS: Cap = Cap { what: "training steps", most: 100_000_000, remedy: "take fewer steps" };
+inventory::submit!(STEPS);
 const BATCH: Cap = Cap { what: "rows in a batch", most: 10_000_000, remedy: "use a smaller batch" };
+inventory::submit!(BATCH);
 
 /// Training on the mean squared error of random batches, drawn with replacement.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

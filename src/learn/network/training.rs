@@ -18,9 +18,12 @@ const SECOND_ORDER: Cap = Cap {
     most: 4000,
     remedy: "its matrix grows with their square; use narrower layers, or `training: adam()`",
 };
+inventory::submit!(SECOND_ORDER);
 const TABLE: Cap =
     Cap { what: "numbers to train a network on", most: 200_000_000, remedy: "`resample` or `slice` the log" };
+inventory::submit!(TABLE);
 const ITERATIONS: Cap = Cap { what: "Levenberg–Marquardt iterations", most: 1_000_000, remedy: "take fewer" };
+inventory::submit!(ITERATIONS);
 
 /// The most parameters for which Levenberg–Marquardt is the default. Beyond, Adam is faster to the same error.
 const SMALL: usize = 1000;

@@ -13,10 +13,14 @@ use crate::{Error, Result, words};
 
 const CANDIDATES: Cap =
     Cap { what: "candidate terms", most: 6000, remedy: "lower the degree, or give the structure fewer features" };
+inventory::submit!(CANDIDATES);
 const TERMS: Cap =
     Cap { what: "terms in one polynomial", most: 2001, remedy: "choose a few of them with `polynomial(terms: 30)`" };
+inventory::submit!(TERMS);
 const CHOSEN: Cap = Cap { what: "terms to choose", most: 300, remedy: "leave `terms` out to fit all of them" };
+inventory::submit!(CHOSEN);
 const DEGREE: Cap = Cap { what: "factors in a term", most: 20, remedy: "lower the degree, or use `mlp` or `gp`" };
+inventory::submit!(DEGREE);
 
 /// Multiplications spent on the Gram matrix from which terms are chosen. A longer log is thinned to fit.
 const SELECTION_WORK: usize = 8_000_000_000;
@@ -57,6 +61,11 @@ impl Regression {
         Ok(())
     }
 
+    /// How many terms a whole polynomial has, with its constant.
+    pub(crate) fn candidates(features: usize, degree: usize) -> f64 {
+        (1..=degree).map(|k| (features + k) as f64 / k as f64).product::<f64>().round()
+    }
+
     /// Centring would bring a constant in, and would turn one chosen term into many once multiplied out. It is kept
     /// for a feature far from zero, whose powers could not be told apart otherwise.
     pub(crate) fn adapt(&self, scaling: &mut Scaling) {
@@ -84,7 +93,7 @@ impl Regression {
         self.check()?;
         let data = Data { log, layout, scaling, settings: self };
         let (features, targets) = (layout.features.names.len(), layout.targets.names.len());
-        let count = (1..=self.degree).map(|k| (features + k) as f64 / k as f64).product::<f64>().round();
+        let count = Self::candidates(features, self.degree);
         if self.terms.is_some() { CANDIDATES.check(count) } else { TERMS.check(count) }?;
         let candidates = monomials(features, self.degree).split_off(usize::from(!self.intercept));
         let term_sets: Vec<Vec<Monomial>> = match self.terms {

@@ -3,6 +3,8 @@
 //! A one-step fit is given measured outputs as features, so their noise biases it, and nothing in it stops small errors
 //! from building up. Here the log is cut into stretches, the model runs free over each, and Levenberg–Marquardt lowers
 //! the error of those runs. The horizon grows fourfold from stage to stage, since a long one has many local minima.
+//! Each stretch's start is fitted too, until the last stage. That one starts from the log, as the model will in use:
+//! a fitted start could hide a mode that any real start excites.
 
 mod problem;
 mod sensitivity;
@@ -25,6 +27,7 @@ const PARAMETERS: Cap = Cap {
     most: 2000,
     remedy: "use fewer terms or narrower layers, or leave `horizon` out",
 };
+inventory::submit!(PARAMETERS);
 
 /// The shortest horizon of any stage but the last.
 const SHORTEST: usize = 8;
@@ -81,7 +84,8 @@ pub(super) fn refine(mut model: Model, log: &Log, learner: &Learner, horizon: Ho
     Ok(model)
 }
 
-/// The parameters after the last stage that could begin, and the horizon of the one that could not.
+/// The parameters after the last stage, which goes on from the best of the earlier ones; or, if all of those diverge
+/// there, the latest parameters and the first horizon that failed.
 fn stages(
     model: Model,
     mut parameters: Vec<f64>,
@@ -95,21 +99,32 @@ fn stages(
     let mut horizons: Vec<usize> =
         std::iter::successors(Some(last), |&steps| Some(steps / 4).filter(|&s| s >= SHORTEST)).collect();
     horizons.reverse();
+    let problem = |parameters: &[f64], steps: usize| {
+        Shooting::new(model.clone(), parameters, log, cut(&model.layout, log, steps, most_rows), steps < last)
+    };
+    let descend = |mut problem: Shooting, parameters: &[f64], iterations: usize| {
+        let (prior, scaled) = (prior(&model, learner, &problem), matches!(model.map, Map::Polynomial(..)));
+        let method = Marquardt { iterations, tolerance: 1e-3, damping: 1e-4, scaled };
+        Some(method.minimize_under(prior, &mut problem, parameters.into()).ok()?.minimum.parameters)
+    };
+    let (mut best, mut stopped): (Option<(Shooting, Vec<f64>)>, _) = (None, last);
     for steps in horizons {
-        let stretches = cut(&model.layout, log, steps, most_rows);
-        let Some(mut problem) = Shooting::new(model.clone(), &parameters, log, stretches)? else {
-            return Ok((parameters, Some(steps)));
-        };
-        let prior = prior(&model, learner, &problem);
-        let scaled = matches!(model.map, Map::Polynomial(..));
-        let method =
-            Marquardt { iterations: ITERATIONS[usize::from(steps == last)], tolerance: 1e-4, damping: 1e-4, scaled };
-        match method.minimize_under(prior, &mut problem, parameters.clone()) {
-            Ok(found) => parameters = found.minimum.parameters,
-            Err(_) => return Ok((parameters, Some(steps))),
+        if let Some(whole) = problem(&parameters, last)?
+            && best.as_ref().is_none_or(|(best, _)| whole.first_error() < best.first_error())
+        {
+            best = Some((whole, parameters.clone()));
+        }
+        if steps < last {
+            match problem(&parameters, steps)?.and_then(|stage| descend(stage, &parameters, ITERATIONS[0])) {
+                Some(found) => parameters = found,
+                None => stopped = stopped.min(steps),
+            }
         }
     }
-    Ok((parameters, None))
+    Ok(match best.and_then(|(whole, start)| descend(whole, &start, ITERATIONS[1])) {
+        Some(found) => (found, None),
+        None => (parameters, Some(stopped)),
+    })
 }
 
 /// Stretches of at most `steps` rows that cover each episode. In a short log they overlap, so that the model has to

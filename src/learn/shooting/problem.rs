@@ -39,12 +39,14 @@ pub(super) struct Shooting<'a> {
     boldness: f64,
     /// The correlation between successive errors at the first parameters.
     colour: f64,
+    /// Their RMS there.
+    first_error: f64,
 }
 
 impl<'a> Shooting<'a> {
     /// `None` if the model diverges over these stretches.
-    pub fn new(model: Model, parameters: &[f64], log: &'a Log, stretches: Vec<Stretch>) -> Result<Option<Self>> {
-        let (replay, sensitivity) = (Replay::new(&model.layout, log)?, Sensitivity::new(&model.layout, true)?);
+    pub fn new(model: Model, parameters: &[f64], log: &'a Log, stretches: Vec<Stretch>, fitted_starts: bool) -> Result<Option<Self>> {
+        let (replay, sensitivity) = (Replay::new(&model.layout, log)?, Sensitivity::new(&model.layout, fitted_starts)?);
         let weight =
             |name: &str| Ok(Some(stats::deviation(log.column(name)?)).filter(|&d| d > 1e-300).map_or(1.0, f64::recip));
         let weights = replay.writes.iter().map(|(_, write)| weight(&write.column)).collect::<Result<Vec<f64>>>()?;
@@ -62,6 +64,7 @@ impl<'a> Shooting<'a> {
             anchor,
             boldness: 1.0,
             colour: 0.0,
+            first_error: 0.0,
         };
         if !problem.set_parameters(parameters) {
             return Ok(None);
@@ -80,7 +83,13 @@ impl<'a> Shooting<'a> {
         problem.ties = problem.sensitivity.start.iter().map(tie).collect();
         let product = |lag: usize| all.iter().map(|e| math::dot(&e[lag..], &e[..e.len() - lag])).sum::<f64>();
         problem.colour = (product(1) / product(0).max(1e-300)).max(0.0);
+        problem.first_error = (product(0) / problem.residuals() as f64).sqrt();
         Ok(Some(problem))
+    }
+
+    /// The RMS of the weighted errors at the first parameters.
+    pub fn first_error(&self) -> f64 {
+        self.first_error
     }
 
     /// The weight of an output's errors.

@@ -14,10 +14,12 @@ pub(super) const SPAN: Cap = Cap {
     most: 100_000,
     remedy: "use fewer lags, or `resample` the log at a lower rate",
 };
+inventory::submit!(SPAN);
 
 /// Features of one structure.
 pub(super) const FEATURES: Cap =
     Cap { what: "features", most: 2000, remedy: "use fewer lags, or `resample` the log at a lower rate" };
+inventory::submit!(FEATURES);
 
 /// Named functions of a layout's sources.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,6 +59,14 @@ impl Stage {
     pub fn of(tape: &Builder, named: impl IntoIterator<Item = (String, Reg)>) -> Self {
         let (names, registers): (Vec<String>, Vec<Reg>) = named.into_iter().unzip();
         Self { names, tape: tape.finish(&registers) }
+    }
+
+    /// The sources that one output depends on.
+    pub fn reads(&self, output: usize) -> impl Iterator<Item = usize> {
+        let mut builder = Builder::default();
+        let inputs: Vec<Reg> = (0..=slots_read(&self.tape).max().unwrap_or(0)).map(|slot| builder.input(slot)).collect();
+        let alone = builder.inline(&self.tape, &inputs)[output];
+        slots_read(&builder.finish(&[alone])).collect::<Vec<_>>().into_iter()
     }
 
     /// The source that an output hands on unchanged, if it does.

@@ -15,6 +15,7 @@ const NUMBERS: Cap = Cap {
     most: 100_000_000,
     remedy: "use `linear()` or `polynomial()`, which read the log in blocks, or `resample` or `slice` the log",
 };
+inventory::submit!(NUMBERS);
 
 /// Features and targets in the log's own units. A row is a sample.
 #[derive(Debug, Clone)]

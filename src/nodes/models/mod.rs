@@ -2,6 +2,7 @@
 
 mod arguments;
 mod fit;
+mod identify;
 mod learners;
 mod object;
 mod predict;

@@ -1,6 +1,7 @@
 //! The `plot` and `panels` nodes.
 
 use super::series::{Kind, Style, series};
+use crate::learn::Tracking;
 use crate::nodes::prelude::*;
 use crate::output::plot::{Axis, Color, Figure, Panel};
 use crate::signal::{Limits, Signal};
@@ -82,6 +83,10 @@ fn plot(
         (Some(limits), _) => Some(Figure::of_signal(
             &*data.cast::<Arc<Signal>>().map_err(|_| misplaced("limits", "a signal"))?,
             Some(limits),
+        )),
+        (_, Some(signal)) => Some(Figure::of_tracking(
+            &*data.cast::<Arc<Tracking>>().map_err(|_| misplaced("signal", "a result of `track`"))?,
+            signal,
         )),
         _ => Figure::of(&data).or_else(|| overlay(&data)),
     };

@@ -13,6 +13,7 @@ const WEIGHTS: Cap = Cap {
     most: 5_000_000,
     remedy: "use narrower layers or fewer `control` members, or save it as .safetensors",
 };
+inventory::submit!(WEIGHTS);
 
 /// From features to targets, both in the user's units.
 pub(super) fn predict(program: &mut Program, model: &Model, features: Value) -> Result<Value> {

@@ -26,8 +26,10 @@ const SHORTEST_TENSOR: usize = 16;
 
 const BYTES: Cap =
     Cap { what: "bytes in a saved model", most: 100_000_000, remedy: "use a smaller network or fewer members" };
+inventory::submit!(BYTES);
 const TEXT: Cap =
     Cap { what: "bytes in a saved model's description", most: 20_000_000, remedy: "use fewer terms or features" };
+inventory::submit!(TEXT);
 
 /// The bytes of a file from which [`load`] restores the model whole, with its uncertainty.
 pub fn to_safetensors(model: &Model) -> Result<Vec<u8>> {

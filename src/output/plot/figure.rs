@@ -7,12 +7,14 @@ use crate::caps::Cap;
 use crate::{Error, Result, words};
 
 pub const PANELS: Cap = Cap { what: "panels in a figure", most: 64, remedy: "make several figures" };
+inventory::submit!(PANELS);
 
 pub const MARKS: Cap = Cap {
     what: "series in a panel",
     most: 2000,
     remedy: "summarise them with `kind: \"spread\"` or `kind: \"heatmap\"`",
 };
+inventory::submit!(MARKS);
 
 /// Numbers along one axis. A NaN leaves a gap.
 pub type Series = Arc<Vec<f64>>;

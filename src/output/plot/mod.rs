@@ -17,5 +17,3 @@ pub use figure::{Axis, Figure, Mark, Panel, Series, Shape, Stroke};
 pub(super) use learning::Run;
 pub use palette::Color;
 
-/// The stated limits on figures.
-pub const CAPS: [crate::caps::Cap; 2] = [figure::PANELS, figure::MARKS];

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::data::Log;
 use crate::graph::Value;
 use crate::lang::Type;
+use crate::learn::{Score, Tracking};
 use crate::output::save::Format;
 use crate::signal::Signal;
 
@@ -30,6 +31,8 @@ impl Figure {
         (value.cast().map(|figure: Arc<Self>| Ok(Arc::unwrap_or_clone(figure))))
             .or_else(|_| value.cast().map(|log: Arc<Log>| Ok(Self::of_log(&log))))
             .or_else(|_| value.cast().map(|signal: Arc<Signal>| Self::of_signal(&signal, None)))
+            .or_else(|_| value.cast().map(|score: Arc<Score>| Ok(Self::of_score(&score))))
+            .or_else(|_| value.cast().map(|tracking: Arc<Tracking>| Self::of_tracking(&tracking, 0)))
             .ok()
     }
 }

@@ -19,6 +19,7 @@ const SLOPES: Cap = Cap {
     most: 100_000_000,
     remedy: "calibrate on a part of the log, or fit fewer parameters at a time",
 };
+inventory::submit!(SLOPES);
 /// With more initial states than this, over all episodes, they are taken from the first rows and not estimated.
 const MOST_INITIAL_STATES: usize = 200;
 /// The share of a column's size below which its errors count as rounding.

@@ -11,8 +11,9 @@ use crate::words;
 
 /// A search over shifts looks at about this many rows.
 const PROBES: usize = 400;
-/// The share of a recording that may be left unexplained.
-const MOST_UNEXPLAINED: f64 = 0.5;
+/// The share of a recording that may be left unexplained: while nothing is known of the machine, and afterwards.
+const FIRST_UNEXPLAINED: f64 = 0.9;
+const LATER_UNEXPLAINED: f64 = 0.25;
 /// Another reference is the one that ran if it leaves this many times less unexplained.
 const CLEARLY_BETTER: f64 = 5.0;
 
@@ -40,15 +41,14 @@ pub fn doubt(recording: &Aligned, reference: &[Vec<f64>], witnesses: &Witnesses)
     }
     let unrelated = format!("it seems to answer another reference, or none: its {columns} do not follow its own");
     if recording.inputs_were_logged {
-        return (own > MOST_UNEXPLAINED * MOST_UNEXPLAINED).then_some(unrelated);
+        return (own > LATER_UNEXPLAINED).then_some(unrelated);
     }
     let mut all: Vec<_> = witnesses.earlier.iter().map(|(recording, reference)| (recording, &reference[..])).collect();
     let (before, count) = (unexplained(&all), all.len() as f64);
     all.push((recording, reference));
-    // A machine that the filters did not explain before is not expected to be explained now.
-    let is_evidence = before <= 0.5 * MOST_UNEXPLAINED * count;
-    mistimed(recording, reference, witnesses)
-        .or((is_evidence && unexplained(&all) - before > MOST_UNEXPLAINED).then_some(unrelated))
+    // The less the filters explained of this machine before, the less they are expected to now.
+    let allowed = if count == 0.0 { FIRST_UNEXPLAINED } else { LATER_UNEXPLAINED + 10.0 * before / count };
+    mistimed(recording, reference, witnesses).or((unexplained(&all) - before > allowed).then_some(unrelated))
 }
 
 /// How many samples later in the reference the logged inputs belong than their clock says.

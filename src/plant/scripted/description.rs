@@ -12,6 +12,7 @@ pub const SUBSTEPS: Cap = Cap {
     most: 10_000,
     remedy: "shorten `dt`, or replace the fastest dynamics by their steady state",
 };
+inventory::submit!(SUBSTEPS);
 
 const KEYS: [&str; 7] = ["dt", "states", "inputs", "outputs", "hidden", "params", "substeps"];
 

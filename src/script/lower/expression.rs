@@ -21,8 +21,13 @@ impl Lowering<'_> {
             Expr::StringConstant(text, _) => Value::Text(text.clone()),
             Expr::Array(items, _) => Value::array(self.operands(items)?),
             Expr::Map(map, _) => {
-                let fields = map.0.iter().map(|(key, field)| Ok((key.name.clone(), self.operand(field)?)));
-                Value::Map(Rc::new(fields.collect::<Outcome<BTreeMap<_, _>>>()?))
+                // Rhai keeps the fields that are literals in a template, apart from those to compute.
+                let literals = map.1.iter().map(|(key, field)| (key.as_str().into(), Value::fixed(field, &mut self.tape)));
+                let mut fields: BTreeMap<_, _> = literals.collect();
+                for (key, field) in &map.0 {
+                    fields.insert(key.name.clone(), self.operand(field)?);
+                }
+                Value::Map(Rc::new(fields))
             }
             Expr::Variable(variable, ..) => return self.variable(&variable.1),
             Expr::Stmt(block) => return self.block(block.statements()),

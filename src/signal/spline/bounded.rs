@@ -67,7 +67,7 @@ pub(super) fn confine(space: &Space, unbounded: &Curve, points: &[f64], bounds: 
     }
     let program = Program::new(space)?;
     let base = program.pinned(unbounded.refined(&space.basis).weights, points);
-    let search = Search { program, base, points, walls };
+    let search = Search { program, base, points, walls, first_peaks: found };
     // Where the limits leave no room at all, as for a curve that may not fall between equal waypoints, the margin
     // itself is the obstacle.
     Ok(search.run(MARGIN).or_else(|obstacle| if search.can_be_flat() { search.run(0.0) } else { Err(obstacle) }))
@@ -131,6 +131,7 @@ struct Search<'a> {
     base: Curve,
     points: &'a [f64],
     walls: Vec<Wall>,
+    first_peaks: Vec<Peak>,
 }
 
 impl Search<'_> {
@@ -163,11 +164,21 @@ impl Search<'_> {
                 }
             }
             curve = program.solve(&self.base, &[], &equations, &cuts).map_err(|failure| match failure {
-                Failure::Infeasible(cut) => blame[cut],
+                Failure::Infeasible(proof) => {
+                    let culprits = proof.into_iter().map(|cut| blame[cut]);
+                    culprits.max_by(|a, b| self.first_excess(a).total_cmp(&self.first_excess(b))).unwrap_or(obstacle)
+                }
                 Failure::Stalled => obstacle,
             })?;
         }
         Err(obstacle)
+    }
+
+    /// How far the curve without limits passes this one. A proof also draws on the neighbours that the trouble has
+    /// been pushed into, and this tells them from its origin.
+    fn first_excess(&self, obstacle: &Obstacle) -> f64 {
+        let is_there = |peak: &&Peak| (peak.wall.derivative, peak.segment) == (obstacle.derivative, obstacle.segment);
+        self.first_peaks.iter().filter(is_there).map(|peak| peak.excess).fold(0.0, f64::max)
     }
 
     /// The ceiling at one place, unless a waypoint or an end fixes the curve there.

@@ -16,9 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::basis::Curve;
 pub(super) use self::polynomial::Polynomial;
-pub(super) use self::problem::WAYPOINTS;
 pub use self::problem::{Ends, SplineProblem};
-pub(super) use self::program::UNKNOWNS;
 pub use self::repair::Repair;
 use super::scaled::scale;
 use super::waveform::Waveform;

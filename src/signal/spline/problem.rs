@@ -16,6 +16,7 @@ use crate::{Error, Result, words};
 
 pub const WAYPOINTS: Cap =
     Cap { what: "numbers in a spline's waypoints", most: 10_000_000, remedy: "split it into several splines" };
+inventory::submit!(WAYPOINTS);
 
 /// The conditions at the first and the last waypoint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

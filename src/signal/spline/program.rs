@@ -21,6 +21,7 @@ pub const UNKNOWNS: Cap = Cap {
     most: 200_000,
     remedy: "split it into several splines; without limits and at the default degree it needs no solver",
 };
+inventory::submit!(UNKNOWNS);
 
 /// The weight of a lower derivative's energy, where the cost alone leaves the curve undetermined.
 const TIE_BREAK: f64 = 1e-7;
@@ -136,7 +137,7 @@ impl<'a> Program<'a> {
             row.iter_mut().for_each(|value| *value /= length);
             let slack = self.slack(base, condition);
             if length == 0.0 && slack < 0.0 && index >= equations.len() {
-                return Err(Failure::Infeasible(index - equations.len()));
+                return Err(Failure::Infeasible(vec![index - equations.len()]));
             }
             slacks.push(if length > 0.0 { slack / length } else { 0.0 });
             demand = demand.max(if index < equations.len() { slacks[index].abs() } else { -slacks[index] });

@@ -52,7 +52,7 @@ fn only_what_changed_is_computed() {
 fn an_edited_script_data_file_or_function_is_noticed() {
     let source = format!(
         "{SETTLED}
-         report gain = fit(read(\"d.csv\", dt: 1), features(from: |s| {{u: scale(s.u)}}, to: |s| {{y: s.y}}), linear()).coefficients.u
+         report gain = fit(read(\"d.csv\", dt: 1), features(from: |s| {{u: scale(s.u)}}, to: |s| {{y: s.y}}), linear()).coefficients.y.u
          fn scale(u) {{ return 1 * u }}"
     );
     let files = folder(&[("p.atg", &source), ("lag.rhai", LAG), ("d.csv", "u,y\n1,3\n2,6\n3,9\n")]);

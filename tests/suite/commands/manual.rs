@@ -9,7 +9,7 @@ fn entries_are_found_or_suggested() {
         (&[], &["spline", "learn_inverse", "std/car"]),
         (&["spline"], &["`minimize`", "default `4`", "```atg"]),
         (&["learn_inverse"], &["episodes: 10"]),
-        (&["std/car"], &["`L`"]),
+        (&["std/car"], &["`L` = 2.7", "`phi`"]),
         (&["stdlib/learn_inverse.atg"], &["fn learn_inverse("]),
     ];
     for (arguments, parts) in cases {

@@ -208,8 +208,6 @@ fn dump() {
     let mut all = BTreeMap::new();
     for (name, model) in &*MODELS {
         std::fs::write(fixture(&format!("models/{name}.safetensors")), to_safetensors(model).unwrap()).unwrap();
-        std::fs::write(format!("/tmp/nets/zoo/{name}.c"), to_c(model, name).unwrap()).unwrap();
-        std::fs::write(format!("/tmp/nets/zoo/{name}.onnx"), to_onnx(model).unwrap()).unwrap();
         let (m, v) = answers(model);
         all.insert(name, [matrix::entries(m.as_ref()), matrix::entries(v.unwrap_or_else(Matrix::new).as_ref())]);
     }

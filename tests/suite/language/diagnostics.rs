@@ -64,7 +64,7 @@ fn mistakes_name_their_cause_and_remedy() {
         ("report s = signal(|t| t, duration: \"long\")", "expected a number, found"),
         ("report y = [1, 2] + [1, 2, 3]", "3"),
         ("let p = linear_plant(a: [[1, 0], [0, 1]], b: [[1]], c: [[1, 0]], dt: 1)", "`b`"),
-        ("let a = b + 1\nlet b = c + 1\nlet c = a + 1", "→"),
+        ("let a = b + 1\nlet b = c + 1\nlet c = a + 1", "↓"),
         ("let a = 1\nlet a = 2", "`a`"),
         ("report y = {kp: 1}.kd", "kp"),
         ("report y = sample(signal(|t| normal(), duration: 1), dt: 0.5)", "white_noise"),

@@ -80,13 +80,19 @@ fn selection_finds_the_true_terms_and_stops() {
 
 #[test]
 fn a_lines_variance_is_the_classical_one() {
-    let (u, errors) = (noise(9, 2000, 1.0), noise(10, 2000, 0.1));
-    let y = plus(&u, &errors);
     let classical = 0.01 * (1.0 + 3.0 * 3.0) / 2000.0;
-    let variance = |estimator| regress(&u, &y, LINEAR, Some(estimator)).variances(&at(&[3.0])).unwrap()[(0, 0)];
+    // Bagging's estimate from one log scatters by a fifth.
+    let variance = |estimator| {
+        let of_log = |seed: u64| {
+            let u = noise(seed, 2000, 1.0);
+            let y = plus(&u, &noise(100 + seed, 2000, 0.1));
+            regress(&u, &y, LINEAR, Some(estimator)).variances(&at(&[3.0])).unwrap()[(0, 0)]
+        };
+        (0..20).map(of_log).sum::<f64>() / 20.0
+    };
     // The paper's S² is half the mean squared residual.
     assert_near(variance(Estimator::Fisher { damping: None }) / classical, 0.5, 0.05);
-    assert_near(variance(Estimator::Bagging { members: 400, control: 1 }) / classical, 1.0, 0.4);
+    assert_near(variance(Estimator::Bagging { members: 400, control: 1 }) / classical, 1.0, 0.15);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod bench;
 #[cfg(unix)]
+mod campaign;
+#[cfg(unix)]
 mod process;
 
 use atg::math::Stream;

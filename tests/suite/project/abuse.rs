@@ -9,8 +9,8 @@ use atg::graph::{Cache, Settings, Spec};
 use atg::lang::Type;
 use atg::output::{json, manual, save};
 
-use super::examples::{blocks, example, example_folder};
-use crate::common::run;
+use super::examples::{example, example_folder};
+use crate::common::{blocks, run};
 
 const NUMBERS: &[&str] = &["0", "-1", "0.5", "1e-300", "1e15", "-1e300", "inf"];
 const LISTS: &[&str] = &["[]", "[0]", "[0, 0]", "[1, -1, 1]", "[-1e300, 1e300]", "[inf, inf]", "[[]]", "[[0], [0, 1]]"];

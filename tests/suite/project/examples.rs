@@ -6,12 +6,7 @@ use atg::graph::{Outcome, Settings};
 use atg::{Fault, Pipeline};
 
 use super::files_below;
-use crate::common::{folder, project, run};
-
-/// The fenced blocks of a Markdown text, each with what follows its opening fence.
-pub fn blocks(markdown: &str) -> impl Iterator<Item = (&str, &str)> {
-    markdown.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, "")))
-}
+use crate::common::{blocks, folder, project, run};
 
 /// A temporary folder with the files that examples read.
 pub fn example_folder() -> tempfile::TempDir {

@@ -14,6 +14,7 @@ pub const SPACES: u8 = b' ';
 const BLOCK_BYTES: usize = 1 << 19;
 const LINE_BYTES: Cap =
     Cap { what: "bytes in one line", most: 4 << 20, remedy: "a log is a table with one row for each instant" };
+inventory::submit!(LINE_BYTES);
 
 /// Whole lines, each ending in `\n` whatever it ended in before.
 #[derive(Debug, Default)]

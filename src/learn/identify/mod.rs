@@ -1,0 +1,107 @@
+//! Chooses a forward model for a log: its delay, lags, terms and learner.
+//!
+//! Every candidate is an ordinary [`fit`](super::fit), judged by its free run on rows that it was not fitted to. The
+//! search is greedy: linear models settle the lags, then come the clues in the log and the nonlinear learners, and last
+//! the neighbours of the best. The winner is fitted again on the whole log.
+
+mod clues;
+mod lags;
+mod recipe;
+mod search;
+mod validation;
+
+use clues::Clues;
+pub use recipe::Recipe;
+use search::Search;
+use validation::Validation;
+
+use super::{Model, Narx};
+use crate::caps::Cap;
+use crate::data::Log;
+use crate::math::{Stream, stats};
+use crate::{Error, Result, words};
+
+const COLUMNS: Cap = Cap {
+    what: "inputs and outputs to identify together",
+    most: 40,
+    remedy: "identify groups of outputs on their own, or choose the lags yourself with `fit`",
+};
+inventory::submit!(COLUMNS);
+
+const LAGS: Cap = Cap { what: "lags to search", most: 500, remedy: "`resample` the log at a lower rate" };
+inventory::submit!(LAGS);
+
+const FEWEST_ROWS: usize = 30;
+
+/// A fit to the whole log may be this many times worse on it than its validation was, before the next is preferred.
+const SLACK: f64 = 1.5;
+
+/// What to identify.
+#[derive(Debug, Clone, Copy)]
+pub struct Question<'a> {
+    /// The columns that drive the system.
+    pub inputs: &'a [String],
+    /// The columns to predict.
+    pub outputs: &'a [String],
+    /// Those of either that are angles in radians.
+    pub angles: &'a [String],
+    /// The oldest lag of an input that is searched.
+    pub max_lag: usize,
+}
+
+/// The chosen model.
+#[derive(Debug, Clone)]
+pub struct Identified {
+    /// Fitted to the whole log.
+    pub model: Model,
+    /// How to fit it again.
+    pub recipe: Recipe,
+    /// Its recipe's free-run error on held-out rows, as a share of the outputs' deviation.
+    pub validation_error: f64,
+    /// How many recipes were tried.
+    pub candidates: usize,
+}
+
+/// Searches for the model of a log. What it returns does not diverge on that log.
+pub fn identify(log: &Log, question: Question, stream: Stream) -> Result<Identified> {
+    let Question { inputs, outputs, angles, max_lag } = question;
+    COLUMNS.check((inputs.len() + outputs.len()) as f64)?;
+    LAGS.check(max_lag as f64).map_err(|error| error.argument("max_lag"))?;
+    let simplest = Narx { angles: angles.into(), ..Narx::new(inputs, outputs, 1, 1) };
+    check_log(log, &simplest)?;
+
+    let validation = Validation::of(log, &simplest, stream)?;
+    let clues = Clues::of(&validation.sample, &simplest)?;
+    let trials = Search::run(&validation, &clues, lags::propose(&validation.sample, &simplest, &clues, max_lag)?);
+
+    let mut best: Option<(f64, Identified)> = None;
+    for (rank, trial) in trials.iter().enumerate() {
+        let Ok(model) = trial.recipe.fit(log, stream) else { continue };
+        let Some(error) = validation.error(&model, log, 0) else { continue };
+        if best.as_ref().is_none_or(|(least, _)| error < *least) {
+            let (recipe, validation_error) = (trial.recipe.clone(), trial.error);
+            best = Some((error, Identified { model, recipe, validation_error, candidates: trials.len() }));
+        }
+        if error <= SLACK * trial.error || rank >= 2 {
+            break;
+        }
+    }
+    best.map(|(_, identified)| identified).ok_or_else(|| {
+        Error::failed("every model that was tried diverges on this log")
+            .hint("plot the log, and `slice` out any glitch; an unstable plant needs `fit` and a short `horizon`")
+    })
+}
+
+fn check_log(log: &Log, simplest: &Narx) -> Result<()> {
+    let rows = simplest.layout()?.count(log)?;
+    if rows < FEWEST_ROWS {
+        return Err(Error::failed(format!("{} cannot both train a model and validate it", words::count(rows, "row")))
+            .hint(format!("record at least {FEWEST_ROWS}, or choose the lags yourself with `fit`")));
+    }
+    let changes = |name: &String| log.column(name).map(|column| stats::extent(column)).is_ok_and(|(a, b)| a < b);
+    match simplest.outputs.iter().chain(&simplest.inputs).find(|name| !changes(name)) {
+        Some(name) => Err(Error::failed(format!("`{name}` never changes, so the log says nothing about it"))
+            .hint("leave it out, or record with every input moving")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,113 @@
+//! Judges a recipe by the free run of its model on rows that it was not fitted to.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Recipe;
+use crate::Result;
+use crate::data::Log;
+use crate::learn::{Horizon, Map, Model, Narx, forecast};
+use crate::math::{Stream, dot, stats};
+
+/// Rows that the search looks at. A longer log lends this many, in a few long stretches.
+const MOST_ROWS: usize = 40_000;
+const STRETCHES: usize = 4;
+
+/// The log is cut into this many parts.
+const PARTS: usize = 3;
+
+/// Up to this many rows, one held-out part says too little, so each is held out in turn.
+const SHORT: usize = 6000;
+
+/// A share of an output's deviation that is only rounding.
+pub(super) const EXACT: f64 = 1e-8;
+
+/// The trial inputs swing this much further than the logged ones, and jump by this share of their deviation.
+const STRETCH: f64 = 1.2;
+const JUMP: f64 = 0.3;
+
+pub(super) struct Validation {
+    /// The rows that the search looks at.
+    pub sample: Log,
+    folds: Vec<Fold>,
+    /// The sample under other inputs.
+    stressed: Log,
+    deviations: Vec<f64>,
+    stream: Stream,
+}
+
+struct Fold {
+    training: Log,
+    held_out: Log,
+    /// The first rows of each held-out episode, which only bring hidden states up to date.
+    warmup: usize,
+}
+
+impl Validation {
+    pub fn of(log: &Log, narx: &Narx, stream: Stream) -> Result<Self> {
+        let stretch = |index: usize| {
+            let start = index * (log.rows() - MOST_ROWS / STRETCHES) / (STRETCHES - 1);
+            start..start + MOST_ROWS / STRETCHES
+        };
+        let sample = if log.rows() > MOST_ROWS { log.take((0..STRETCHES).map(stretch))? } else { log.clone() };
+        let rows = sample.rows();
+        // An episode's edge is the better place to cut, since no lag crosses it anyway.
+        let edge_near = |row: usize| sample.episodes().map(|episode| episode.end).min_by_key(|end| end.abs_diff(row));
+        let cut = |part: usize| {
+            let even = part * rows / PARTS;
+            edge_near(even).filter(|end| end.abs_diff(even) < rows / (3 * PARTS)).unwrap_or(even)
+        };
+        let fold = |held: Range<usize>| {
+            let lead = if sample.episodes().len() == 1 { held.start.min(rows / 10) } else { 0 };
+            let (training, held_out) = (sample.take([0..held.start, held.end..rows])?, held.start - lead..held.end);
+            Ok(Fold { training, held_out: sample.take([held_out])?, warmup: lead })
+        };
+        let held_out = if rows <= SHORT { 0..PARTS } else { PARTS - 1..PARTS };
+        let folds = held_out.map(|part| fold(cut(part)..cut(part + 1))).collect::<Result<_>>()?;
+        let deviation = |name: &String| Ok(stats::deviation(log.column(name)?));
+        let deviations = narx.outputs.iter().map(deviation).collect::<Result<_>>()?;
+        Ok(Self { stressed: stressed(&sample, &narx.inputs)?, sample, folds, deviations, stream })
+    }
+
+    /// The rows that each fit of one recipe is given.
+    pub fn training_rows(&self) -> impl Iterator<Item = usize> {
+        self.folds.iter().map(|fold| fold.training.rows())
+    }
+
+    /// The error over all folds. `None` if the recipe cannot be fitted, or diverges.
+    pub fn judge(&self, recipe: &Recipe) -> Option<f64> {
+        let judge = |fold: &Fold| self.error(&recipe.fit(&fold.training, self.stream).ok()?, &fold.held_out, fold.warmup);
+        let errors: Vec<f64> = self.folds.par_iter().map(judge).collect::<Option<_>>()?;
+        Some((dot(&errors, &errors) / errors.len() as f64).sqrt())
+    }
+
+    /// The geometric mean over the outputs of the free-run RMSE, each as a share of its output's deviation. `None` if
+    /// the model diverges on this log or under the trial inputs.
+    pub fn error(&self, model: &Model, log: &Log, warmup: usize) -> Option<f64> {
+        let run = |log: &Log, warmup: usize| forecast(model, log, Horizon::Free, warmup).ok()?.rmse().ok();
+        let errors = run(log, warmup)?;
+        if !matches!(&model.map, Map::Polynomial(linear, _) if linear.degree() <= 1) {
+            run(&self.stressed, 0)?;
+        }
+        let logarithm = |(error, deviation): (&f64, &f64)| libm::log((error / deviation).max(EXACT / 2.0));
+        let logarithms: Vec<f64> = errors.iter().zip(&self.deviations).map(logarithm).collect();
+        Some(libm::exp(stats::mean(&logarithms))).filter(|error| error.is_finite())
+    }
+}
+
+/// A log whose inputs are a little larger, and jump now and then. Held-out rows are often much like the rest, so a model
+/// can pass on them that blows up on anything else. The outputs only start the run.
+fn stressed(log: &Log, inputs: &[String]) -> Result<Log> {
+    let (mut random, hold) = (Stream::new(0).random(), (log.rows() / 200).max(1));
+    inputs.iter().try_fold(log.clone(), |log, name| {
+        let input = log.column(name)?;
+        let (mean, jump) = (stats::mean(input), JUMP * stats::deviation(input));
+        let shifted = input.chunks(hold).flat_map(|part| {
+            let shift = random.uniform(-jump, jump);
+            part.iter().map(move |value| mean + STRETCH * (value - mean) + shift)
+        });
+        let (name, values) = (log.resolve(name)?.to_owned(), shifted.collect());
+        log.with_column(name, values)
+    })
+}
