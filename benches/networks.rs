@@ -13,8 +13,11 @@ use atg::signal::Signal;
 use crate::{Work, work};
 
 pub fn adam(widths: &[usize], members: usize, batch: usize, steps: usize, rows: usize) -> Work {
-    let (mlp, (x, y)) = (mlp(widths, Training::Descent(Descent { steps, batch, ..Descent::default() })), table(rows, widths));
-    work(move || mlp.train(x.as_ref(), y.as_ref(), Plan { members, ..Plan::single(Stream::new(0)) }).expect("it trains"))
+    let (mlp, (x, y)) =
+        (mlp(widths, Training::Descent(Descent { steps, batch, ..Descent::default() })), table(rows, widths));
+    work(move || {
+        mlp.train(x.as_ref(), y.as_ref(), Plan { members, ..Plan::single(Stream::new(0)) }).expect("it trains")
+    })
 }
 
 pub fn marquardt(widths: &[usize], rows: usize, iterations: usize) -> Work {
@@ -57,7 +60,9 @@ pub fn track(members: usize, signals: usize, steps: usize) -> Work {
     let estimator = (members > 1).then_some(Estimator::Bagging { members, control: members });
     let (structure, options) = (Structure::Inverse(Inverse::of_degree(1)), FitOptions { estimator, ..<_>::default() });
     let model = learn::fit(&log, &structure, &learner, &options, Stream::new(0)).expect("it trains");
-    work(move || learn::track(&plant, &signals, Some(&model), TrackOptions::default(), Stream::new(0)).expect("it runs"))
+    work(move || {
+        learn::track(&plant, &signals, Some(&model), TrackOptions::default(), Stream::new(0)).expect("it runs")
+    })
 }
 
 /// Fused multiply-adds of `f32` in registers, in enough chains to keep every unit of the core busy.

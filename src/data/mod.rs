@@ -17,7 +17,6 @@ pub use write::{Cell, CsvWriter, to_csv};
 
 use crate::caps::Cap;
 
-
 /// The size of a log that is read or prepared.
 pub const NUMBERS: Cap = Cap {
     what: "numbers in a log",

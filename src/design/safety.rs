@@ -115,7 +115,10 @@ pub(super) fn output_room(recording: &Recording, response: &Response, limits: &L
             recording.episodes.iter().filter(|&rows| output[rows.clone()].iter().any(|&y| !bound.contains(y)));
         let reached = output.iter().fold(f64::MIN_POSITIVE, |most, y| (y - rest).abs().max(most));
         let share = breaches.fold(CAUTION, |share, _| share * BACK_OFF) / (1.0 + response.errors[index] / reached);
-        Ok(Interval::new(rest + share * (bound.low - rest), rest + share * (bound.high - rest)))
+        // A plant's gain may grow with its amplitude, so each episode goes at most half of the way that is left.
+        let seen = Interval::around(output).including(rest);
+        let low = (rest + share * (bound.low - rest)).max(seen.low.midpoint(bound.low));
+        Ok(Interval::new(low, (rest + share * (bound.high - rest)).min(seen.high.midpoint(bound.high))))
     };
     bounds.into_iter().enumerate().map(room).collect()
 }

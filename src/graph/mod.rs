@@ -39,4 +39,3 @@ pub(crate) use spec::node;
 pub use spec::{Argument, Flags, Runs, Spec};
 pub use trace::Shape;
 pub use value::{Function, ITEMS, List, Record, Value};
-

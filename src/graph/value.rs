@@ -122,12 +122,14 @@ pub(super) enum Callable {
 
 impl Traits {
     fn around<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Self {
-        parts.into_iter().map(Value::traits).fold(Self { size: CONTAINER, depth: 1, ..Self::default() }, |all, part| Self {
-            size: all.size.saturating_add(part.size),
-            depth: all.depth.max(part.depth + 1),
-            pending: all.pending || part.pending,
-            symbolic: all.symbolic || part.symbolic,
-            objects: all.objects || part.objects,
+        parts.into_iter().map(Value::traits).fold(Self { size: CONTAINER, depth: 1, ..Self::default() }, |all, part| {
+            Self {
+                size: all.size.saturating_add(part.size),
+                depth: all.depth.max(part.depth + 1),
+                pending: all.pending || part.pending,
+                symbolic: all.symbolic || part.symbolic,
+                objects: all.objects || part.objects,
+            }
         })
     }
 }

@@ -23,4 +23,3 @@ pub use types::Type;
 /// The words that cannot be names.
 pub const KEYWORDS: [&str; 14] =
     ["let", "param", "fn", "use", "report", "assert", "save", "return", "if", "else", "for", "in", "true", "false"];
-

@@ -35,7 +35,8 @@ impl Model {
             }
             Map::Gp(processes) => processes.iter().all(|process| process.fits(features)),
         };
-        let mut tapes = [&layout.features.tape, &layout.targets.tape].into_iter().chain(layout.restore.iter().map(|r| &r.tape));
+        let mut tapes =
+            [&layout.features.tape, &layout.targets.tape].into_iter().chain(layout.restore.iter().map(|r| &r.tape));
         let parts = [
             ("formulas", tapes.all(Tape::stands_alone)),
             ("structure", restores && layout.narx.iter().all(|narx| narx.outputs.len() == targets)),

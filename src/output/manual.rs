@@ -76,7 +76,9 @@ pub fn page() -> String {
     }
     page.push_str("\n## Formats of `save`\n\n| Extension | Holds |\n|---|---|\n");
     save::formats().iter().for_each(|format| _ = writeln!(page, "| `.{}` | {} |", format.extension, format.accepts));
-    page.push_str("\n## Limits on size\n\nPast one of these, a job is refused at once.\n\n| Of | At most |\n|---|---:|\n");
+    page.push_str(
+        "\n## Limits on size\n\nPast one of these, a job is refused at once.\n\n| Of | At most |\n|---|---:|\n",
+    );
     Cap::all().iter().for_each(|cap| _ = writeln!(page, "| {} | {} |", cap.what, cap.most));
     page
 }

@@ -163,12 +163,7 @@ impl Sweep {
                     Some(item) => (name.rsplit_once('[').map_or(&*name, |(list, _)| list), Cell::Number(item as f64)),
                     None => (&*name, Cell::Text("")),
                 };
-                writer.row(cells(&case.params).chain([
-                    seed(),
-                    Cell::Text(report),
-                    item,
-                    Cell::Number(number),
-                ]));
+                writer.row(cells(&case.params).chain([seed(), Cell::Text(report), item, Cell::Number(number)]));
             }
         }
         writer.finish()

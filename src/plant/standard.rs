@@ -45,7 +45,12 @@ impl StandardPlant {
         let Ok(plant) = Plant::standard(self.name) else { return String::new() };
         let roles = [("inputs", plant.inputs()), ("outputs", plant.outputs()), ("states", plant.states())];
         let mut lines = vec![format!("- sample time: {} s", words::number(plant.dt()))];
-        lines.extend(roles.iter().filter(|role| !role.1.is_empty()).map(|(role, names)| format!("- {role}: {}", words::list(*names))));
+        lines.extend(
+            roles
+                .iter()
+                .filter(|role| !role.1.is_empty())
+                .map(|(role, names)| format!("- {role}: {}", words::list(*names))),
+        );
         let value = |(name, value): (&String, &Datum)| match value {
             Datum::Number(number) => format!("`{name}` = {}", words::number(*number)),
             _ => format!("`{name}`"),

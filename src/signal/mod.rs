@@ -23,7 +23,6 @@ pub use waveform::Signal;
 
 use crate::{Error, Result, words};
 
-
 /// Accepts a finite number above zero for the argument `name`.
 fn positive(name: &'static str, value: f64) -> Result<f64> {
     if value > 0.0 && value.is_finite() {

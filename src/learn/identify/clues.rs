@@ -15,9 +15,10 @@ const HORIZON: f64 = 128.0;
 
 pub(super) struct Clues {
     /// The samples in which the slowest output turns by one radian.
-    pub time_scale: f64,
+    time_scale: f64,
+    rows: usize,
     /// Each output's RMS change per sample.
-    pub rates: Vec<f64>,
+    rates: Vec<f64>,
     /// The stops of each output; empty if none has any.
     pub saturation: Vec<Interval>,
     /// What to train over.
@@ -44,12 +45,23 @@ impl Clues {
         }
         let steps = ((HORIZON * time_scale) as usize).next_power_of_two();
         let is_whole = log.episodes().all(|episode| episode.len() <= 2 * steps);
-        Ok(Self { time_scale, rates, saturation, horizon: if is_whole { Horizon::Free } else { Horizon::Steps(steps) } })
+        Ok(Self {
+            time_scale,
+            rows: log.rows(),
+            rates,
+            saturation,
+            horizon: if is_whole { Horizon::Free } else { Horizon::Steps(steps) },
+        })
     }
 
     /// How often to difference outputs with this many lags.
     pub fn differences(&self, ny: usize) -> usize {
         if self.time_scale >= FINE { ny.min(2) } else { 0 }
+    }
+
+    /// The input lags of the smallest structure of this order. Finely sampled, neighbours add little but noise.
+    pub fn short_window(&self, ny: usize) -> usize {
+        if self.time_scale >= FINE { 1 } else { ny.max(1) }
     }
 
     /// A plant that is slow beside its sampling does not respond within one sample. Where it seems to, that is a
@@ -64,9 +76,16 @@ impl Clues {
         [0.01, 0.05, 0.25].iter().filter(|_| self.time_scale >= FINE).map(widths).collect()
     }
 
-    /// Time constants that a hidden state might have.
-    pub fn memories(&self) -> [f64; 3] {
-        [0.5, 2.0, 8.0].map(|factor| round(factor * self.time_scale.max(2.0)))
+    /// Time constants that a hidden state might have. One that the log does not hold many times over would only serve
+    /// as a clock, and fit a drift that will not come again.
+    pub fn memories(&self) -> Vec<f64> {
+        let memories = [0.5, 2.0, 8.0].map(|factor| round(factor * self.time_scale.max(2.0)));
+        memories.into_iter().filter(|memory| 20.0 * memory <= self.rows as f64).collect()
+    }
+
+    /// How many time scales the log holds.
+    pub fn swings(&self) -> f64 {
+        (self.rows as f64 / self.time_scale).max(20.0)
     }
 }
 

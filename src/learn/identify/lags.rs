@@ -42,7 +42,7 @@ pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize)
                 scored.push((span.criterion(table.rows), delay, nu));
             }
         }
-        for widest in [ny.max(1), WIDEST_WINDOW] {
+        for widest in [clues.short_window(ny), WIDEST_WINDOW] {
             let narrow = scored.iter().filter(|(_, delay, nu)| nu - delay < widest);
             let best = narrow.min_by(|a, b| a.0.total_cmp(&b.0));
             let differences = clues.differences(ny);

@@ -24,9 +24,15 @@ pub struct Recipe {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Family {
     Linear,
-    Polynomial { degree: usize, terms: Option<usize> },
+    Polynomial {
+        degree: usize,
+        terms: Option<usize>,
+    },
     /// The mean of `members` networks, each with one hidden layer and a bypass.
-    Network { units: usize, members: usize },
+    Network {
+        units: usize,
+        members: usize,
+    },
 }
 
 impl Recipe {
@@ -64,10 +70,33 @@ impl Recipe {
         }
     }
 
-    /// How much it could bend to fit by chance.
-    pub(super) fn complexity(&self) -> f64 {
-        let degree = if let Family::Polynomial { degree, .. } = self.family { degree as f64 } else { 1.0 };
-        degree * self.parameters() * self.features() as f64
+    /// How many ways it has to fit by chance. Choosing terms adds to those, and averaging members takes from them.
+    pub(super) fn freedom(&self) -> f64 {
+        self.parameters()
+            * match self.family {
+                Family::Polynomial { terms: Some(_), .. } => 2.0,
+                Family::Network { members, .. } => (members as f64).recip(),
+                _ => 1.0,
+            }
+    }
+
+    /// How long it is to read and to run.
+    pub(super) fn size(&self) -> f64 {
+        let weight = match self.family {
+            Family::Polynomial { degree, .. } => degree.max(3) - 2,
+            Family::Network { .. } => 2,
+            Family::Linear => 1,
+        };
+        (weight * self.features()) as f64 * self.parameters()
+    }
+
+    /// What is judged in its place. More members only average better, so a few stand for all.
+    pub(super) fn on_trial(&self) -> Self {
+        self.with(|trial| {
+            if let Family::Network { members, .. } = &mut trial.family {
+                *members = 3.min(*members);
+            }
+        })
     }
 
     pub(super) fn with(&self, change: impl FnOnce(&mut Self)) -> Self {

@@ -8,15 +8,22 @@ use super::validation::EXACT;
 use super::{Clues, Recipe, Validation};
 use crate::learn::{Horizon, Narx, Regression};
 
-/// A model with ten times the complexity must have an error that is 10^this times smaller. One record seldom shows all
+/// A model with ten times the size must have an error that is 10^this times smaller. One record seldom shows all
 /// that a plant will be asked to do, and the smaller model strays less beyond it.
 const PARSIMONY: f64 = 0.04;
 
 /// The work that the search may spend, in rows × parameters² or their equivalent. Time would differ between machines.
-const BUDGET: f64 = 8e9;
+const BUDGET: f64 = 1e10;
 
 /// The most terms of a polynomial that is tried whole.
 const WHOLE: f64 = 60.0;
+
+/// A recipe is not tried if its error would have to be e^this times smaller than the best's.
+const HOPELESS: f64 = 2.0;
+
+/// With fewer swings than this in the log, networks are averaged over this many members.
+const FEW_SWINGS: f64 = 300.0;
+const MEMBERS: usize = 8;
 
 /// Rounds of trying the best recipe's neighbours.
 const ROUNDS: usize = 6;
@@ -46,7 +53,7 @@ impl<'a> Search<'a> {
         search.try_all(lags.iter().map(|narx| linear(Narx { differences: 0, ..narx.clone() }, Horizon::Steps(1))));
         // One step ahead, a smooth input's lag passes for a delay, and extra lags mimic what a linear model lacks. So
         // the shortest structures get their chance beside the best.
-        let undelayed = |narx: &Narx| Narx { nu: narx.ny, delay: 1, ..narx.clone() };
+        let undelayed = |narx: &Narx| Narx { nu: clues.short_window(narx.ny), delay: 1, ..narx.clone() };
         let short = (1..=3).filter_map(|ny| lags.iter().find(|narx| narx.ny == ny));
         let short: Vec<Narx> = short.flat_map(|narx| [narx.clone(), undelayed(narx)]).collect();
         let best = search.best().map(|best| Narx { differences: clues.differences(best.narx.ny), ..best.narx });
@@ -59,10 +66,11 @@ impl<'a> Search<'a> {
 
         let starts = [search.leaders(), plain].concat();
         let families = [2, 3].map(|degree| Family::Polynomial { degree, terms: Some(24) });
-        for family in families.into_iter().chain([Family::Network { units: 3, members: 1 }]) {
+        let members = if clues.swings() < FEW_SWINGS { MEMBERS } else { 1 };
+        for family in families.into_iter().chain([Family::Network { units: 3, members }]) {
             search.try_all(starts.iter().map(|start| whole_if_small(Recipe { family, ..start.clone() })));
         }
-        search.climb(ROUNDS, |best| [other_sizes(best), other_lags(best, clues), mechanisms(best, clues)].concat());
+        search.climb(ROUNDS, |best| [other_sizes(best), mechanisms(best, clues), other_lags(best, clues)].concat());
         search.trials
     }
 
@@ -74,7 +82,8 @@ impl<'a> Search<'a> {
     fn leaders(&self) -> Vec<Recipe> {
         let simulated = || self.trials.iter().filter(|trial| trial.recipe.horizon == self.clues.horizon);
         let Some(best) = simulated().next() else { return Vec::new() };
-        let of_order = |ny: usize| simulated().find(|trial| trial.recipe.narx.ny == ny && trial.error < 3.0 * best.error);
+        let of_order =
+            |ny: usize| simulated().find(|trial| trial.recipe.narx.ny == ny && trial.error < 3.0 * best.error);
         std::iter::once(best).chain((1..=3).filter_map(of_order)).map(|trial| trial.recipe.clone()).collect()
     }
 
@@ -99,17 +108,31 @@ impl<'a> Search<'a> {
         for recipe in recipes {
             let work = self.work(&recipe);
             let fits = 3.0 * recipe.parameters() < (self.validation.sample.rows() * recipe.narx.outputs.len()) as f64;
-            if fits && work < (BUDGET - self.spent) / 2.0 && recipe.features() > 0 && !self.tried.contains(&recipe) {
+            let is_hopeless = self.best().is_some_and(|best| self.handicap(&recipe) > self.handicap(&best) + HOPELESS);
+            if fits
+                && !is_hopeless
+                && work < (BUDGET - self.spent) / 2.0
+                && recipe.features() > 0
+                && !self.tried.contains(&recipe)
+            {
                 self.spent += work;
                 self.tried.push(recipe);
             }
         }
         let judge = |recipe: &Recipe| {
             let began = std::time::Instant::now();
-            let error = self.validation.judge(recipe);
-            if std::env::var_os("TRACE").is_some() { eprintln!("{:.3e} {:.2}s w{:.1e} {}", error.unwrap_or(f64::NAN), began.elapsed().as_secs_f64(), self.work(recipe), recipe); }
+            let error = self.validation.judge(&recipe.on_trial());
+            if std::env::var_os("TRACE").is_some() {
+                eprintln!(
+                    "{:.3e} {:.2}s w{:.1e} {}",
+                    error.unwrap_or(f64::NAN),
+                    began.elapsed().as_secs_f64(),
+                    self.work(recipe),
+                    recipe
+                );
+            }
             let error = error?;
-            let cost = libm::log(error) + PARSIMONY * libm::log(recipe.complexity());
+            let cost = libm::log(error) + self.handicap(recipe);
             Some(Trial { recipe: recipe.clone(), error, cost })
         };
         let trials: Vec<Trial> = self.tried[first..].par_iter().with_max_len(1).filter_map(judge).collect();
@@ -117,14 +140,26 @@ impl<'a> Search<'a> {
         self.trials.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     }
 
+    /// What is added to the logarithm of a recipe's error. A log of a few dozen swings, however finely it is sampled,
+    /// holds only that many independent errors, and among many candidates some large one will pass on them by luck.
+    /// Akaike's final prediction error charges for that.
+    fn handicap(&self, recipe: &Recipe) -> f64 {
+        let errors = self.clues.swings() * recipe.narx.outputs.len() as f64;
+        PARSIMONY * libm::log(recipe.size()) + 2.0 * recipe.freedom() / errors
+    }
+
     fn work(&self, recipe: &Recipe) -> f64 {
         let (size, outputs) = (recipe.parameters() + 40.0, recipe.narx.outputs.len() as f64);
-        let passes = match (recipe.horizon, recipe.family) {
+        let passes = match (recipe.horizon, recipe.on_trial().family) {
             (Horizon::Steps(1), _) => 0.02,
-            (_, Family::Network { members, .. }) => 2.0 * members as f64,
+            (_, Family::Network { members, .. }) => 3.0 * members as f64,
             _ => 1.0,
         };
-        passes * self.validation.training_rows().map(|rows| rows.max(8000)).sum::<usize>() as f64 * outputs * size * size
+        passes
+            * self.validation.training_rows().map(|rows| rows.max(4000)).sum::<usize>() as f64
+            * outputs
+            * size
+            * size
     }
 }
 
@@ -172,9 +207,9 @@ fn other_sizes(recipe: &Recipe) -> Vec<Recipe> {
             let others = [polynomial(degree, 2 * terms), polynomial(degree, terms.div_ceil(2))];
             others.into_iter().chain(degrees.map(|degree| polynomial(degree, terms))).collect()
         }
-        Family::Network { units, members } => [(2 * units, members), (units.div_ceil(2), members), (units, 4)]
-            .map(|(units, members)| Family::Network { units, members })
-            .into(),
+        Family::Network { units, members } => {
+            [2 * units, units.div_ceil(2)].map(|units| Family::Network { units, members }).into()
+        }
     };
     families.into_iter().map(|family| whole_if_small(Recipe { family, ..recipe.clone() })).collect()
 }

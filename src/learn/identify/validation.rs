@@ -8,17 +8,15 @@ use super::Recipe;
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Horizon, Map, Model, Narx, forecast};
-use crate::math::{Stream, dot, stats};
+use crate::math::{Stream, stats};
 
 /// Rows that the search looks at. A longer log lends this many, in a few long stretches.
 const MOST_ROWS: usize = 40_000;
 const STRETCHES: usize = 4;
 
-/// The log is cut into this many parts.
-const PARTS: usize = 3;
-
-/// Up to this many rows, one held-out part says too little, so each is held out in turn.
-const SHORT: usize = 6000;
+/// Up to this many rows, one held-out part says too little: the log is cut into fifths, and each is held out in turn. A
+/// longer log holds out its last third.
+const SHORT: usize = 4000;
 
 /// A share of an output's deviation that is only rounding.
 pub(super) const EXACT: f64 = 1e-8;
@@ -52,19 +50,19 @@ impl Validation {
         };
         let sample = if log.rows() > MOST_ROWS { log.take((0..STRETCHES).map(stretch))? } else { log.clone() };
         let rows = sample.rows();
+        let (parts, first_held) = if rows <= SHORT { (5, 0) } else { (3, 2) };
         // An episode's edge is the better place to cut, since no lag crosses it anyway.
         let edge_near = |row: usize| sample.episodes().map(|episode| episode.end).min_by_key(|end| end.abs_diff(row));
         let cut = |part: usize| {
-            let even = part * rows / PARTS;
-            edge_near(even).filter(|end| end.abs_diff(even) < rows / (3 * PARTS)).unwrap_or(even)
+            let even = part * rows / parts;
+            edge_near(even).filter(|end| end.abs_diff(even) < rows / (3 * parts)).unwrap_or(even)
         };
         let fold = |held: Range<usize>| {
             let lead = if sample.episodes().len() == 1 { held.start.min(rows / 10) } else { 0 };
             let (training, held_out) = (sample.take([0..held.start, held.end..rows])?, held.start - lead..held.end);
             Ok(Fold { training, held_out: sample.take([held_out])?, warmup: lead })
         };
-        let held_out = if rows <= SHORT { 0..PARTS } else { PARTS - 1..PARTS };
-        let folds = held_out.map(|part| fold(cut(part)..cut(part + 1))).collect::<Result<_>>()?;
+        let folds = (first_held..parts).map(|part| fold(cut(part)..cut(part + 1))).collect::<Result<_>>()?;
         let deviation = |name: &String| Ok(stats::deviation(log.column(name)?));
         let deviations = narx.outputs.iter().map(deviation).collect::<Result<_>>()?;
         Ok(Self { stressed: stressed(&sample, &narx.inputs)?, sample, folds, deviations, stream })
@@ -75,11 +73,13 @@ impl Validation {
         self.folds.iter().map(|fold| fold.training.rows())
     }
 
-    /// The error over all folds. `None` if the recipe cannot be fitted, or diverges.
+    /// The geometric mean of the folds' errors, so that one fold unlike all the others does not decide alone.
+    /// `None` if the recipe cannot be fitted, or diverges.
     pub fn judge(&self, recipe: &Recipe) -> Option<f64> {
-        let judge = |fold: &Fold| self.error(&recipe.fit(&fold.training, self.stream).ok()?, &fold.held_out, fold.warmup);
+        let judge =
+            |fold: &Fold| self.error(&recipe.fit(&fold.training, self.stream).ok()?, &fold.held_out, fold.warmup);
         let errors: Vec<f64> = self.folds.par_iter().map(judge).collect::<Option<_>>()?;
-        Some((dot(&errors, &errors) / errors.len() as f64).sqrt())
+        Some(geometric_mean(errors))
     }
 
     /// The geometric mean over the outputs of the free-run RMSE, each as a share of its output's deviation. `None` if
@@ -90,10 +90,13 @@ impl Validation {
         if !matches!(&model.map, Map::Polynomial(linear, _) if linear.degree() <= 1) {
             run(&self.stressed, 0)?;
         }
-        let logarithm = |(error, deviation): (&f64, &f64)| libm::log((error / deviation).max(EXACT / 2.0));
-        let logarithms: Vec<f64> = errors.iter().zip(&self.deviations).map(logarithm).collect();
-        Some(libm::exp(stats::mean(&logarithms))).filter(|error| error.is_finite())
+        let shares = errors.iter().zip(&self.deviations).map(|(error, deviation)| (error / deviation).max(EXACT / 2.0));
+        Some(geometric_mean(shares)).filter(|error| error.is_finite())
     }
+}
+
+fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    libm::exp(stats::mean(&values.into_iter().map(libm::log).collect::<Vec<_>>()))
 }
 
 /// A log whose inputs are a little larger, and jump now and then. Held-out rows are often much like the rest, so a model

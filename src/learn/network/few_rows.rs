@@ -34,8 +34,7 @@ impl FewRows {
             end += link.layer.outputs * pitch(link.layer.inputs);
             (link, start)
         };
-        let links: Vec<_> =
-            architecture.links(|stride| rows * pitch(stride - 1)).into_iter().map(padded).collect();
+        let links: Vec<_> = architecture.links(|stride| rows * pitch(stride - 1)).into_iter().map(padded).collect();
         let (activation, last) = (architecture.activation, architecture.hidden.len());
         let zeros = || Aligned::zeros(links[last].0.to + rows * pitch(architecture.outputs));
         let (mut values, slopes, deltas) = (zeros(), zeros(), zeros());

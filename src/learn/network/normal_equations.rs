@@ -143,7 +143,8 @@ impl Buffers<'_> {
                 for (&[i, j], products) in pairs.iter().zip(products.chunks_exact_mut(height)) {
                     for (index, buffer) in numbers.chunks_exact(length).enumerate() {
                         let lines = |column: usize| buffer[column * height..][..height].as_chunks::<8>().0;
-                        for ((product, a), b) in products.as_chunks_mut::<8>().0.iter_mut().zip(lines(i)).zip(lines(j)) {
+                        for ((product, a), b) in products.as_chunks_mut::<8>().0.iter_mut().zip(lines(i)).zip(lines(j))
+                        {
                             let before = if index == 0 { [0.0; 8] } else { *product };
                             *product = std::array::from_fn(|lane| a[lane].mul_add(b[lane], before[lane]));
                         }

@@ -110,7 +110,9 @@ impl<T: Real> Pass<T> {
                     self.deltas[sums.clone()].copy_from_slice(&self.values[sums]);
                 }
             }
-            if let Some(units) = index.checked_sub(1).and_then(|below| dropped.get(below)).filter(|units| !units.is_empty()) {
+            if let Some(units) =
+                index.checked_sub(1).and_then(|below| dropped.get(below)).filter(|units| !units.is_empty())
+            {
                 // The slopes' buffer is free, and gathers the dropped units.
                 self.factors.clear();
                 for (&unit, column) in units.iter().zip(self.slopes.chunks_exact_mut(height)) {

@@ -3,8 +3,8 @@
 //! A one-step fit is given measured outputs as features, so their noise biases it, and nothing in it stops small errors
 //! from building up. Here the log is cut into stretches, the model runs free over each, and Levenberg–Marquardt lowers
 //! the error of those runs. The horizon grows fourfold from stage to stage, since a long one has many local minima.
-//! Each stretch's start is fitted too, until the last stage. That one starts from the log, as the model will in use:
-//! a fitted start could hide a mode that any real start excites.
+//! Each stretch's start is fitted too, since the logged one is noisy. But a fitted start can hide a mode that any real
+//! start excites, so the last stage starts from the log unless its horizon is short enough for that noise to matter.
 
 mod problem;
 mod sensitivity;
@@ -31,6 +31,9 @@ inventory::submit!(PARAMETERS);
 
 /// The shortest horizon of any stage but the last.
 const SHORTEST: usize = 8;
+
+/// From this horizon on, the noise in a logged start hardly biases the fit.
+const LONG: usize = 128;
 
 /// Steps of each stage but the last, and of the last.
 const ITERATIONS: [usize; 2] = [12, 40];
@@ -99,29 +102,31 @@ fn stages(
     let mut horizons: Vec<usize> =
         std::iter::successors(Some(last), |&steps| Some(steps / 4).filter(|&s| s >= SHORTEST)).collect();
     horizons.reverse();
-    let problem = |parameters: &[f64], steps: usize| {
-        Shooting::new(model.clone(), parameters, log, cut(&model.layout, log, steps, most_rows), steps < last)
+    let problem = |parameters: &[f64], steps: usize, fitted_starts: bool| {
+        Shooting::new(model.clone(), parameters, log, cut(&model.layout, log, steps, most_rows), fitted_starts)
     };
-    let descend = |mut problem: Shooting, parameters: &[f64], iterations: usize| {
+    let descend = |mut problem: Shooting, parameters: &[f64], steps: usize| {
         let (prior, scaled) = (prior(&model, learner, &problem), matches!(model.map, Map::Polynomial(..)));
+        let iterations = ITERATIONS[usize::from(steps == last)];
         let method = Marquardt { iterations, tolerance: 1e-3, damping: 1e-4, scaled };
         Some(method.minimize_under(prior, &mut problem, parameters.into()).ok()?.minimum.parameters)
     };
-    let (mut best, mut stopped): (Option<(Shooting, Vec<f64>)>, _) = (None, last);
-    for steps in horizons {
-        if let Some(whole) = problem(&parameters, last)?
-            && best.as_ref().is_none_or(|(best, _)| whole.first_error() < best.first_error())
-        {
+    let mut best = problem(&parameters, last, false)?.map(|whole| (whole, parameters.clone()));
+    let mut stopped = last;
+    for steps in horizons.into_iter().filter(|&steps| steps < last || steps < LONG) {
+        match problem(&parameters, steps, true)?.and_then(|stage| descend(stage, &parameters, steps)) {
+            Some(found) => parameters = found,
+            None => stopped = stopped.min(steps),
+        }
+        let Some(whole) = problem(&parameters, last, false)? else { continue };
+        let ratio = best.as_ref().map_or(0.0, |(best, _)| whole.first_error() / best.first_error());
+        if steps == last && ratio < 1.2 {
+            return Ok((parameters, None));
+        } else if ratio < 1.0 {
             best = Some((whole, parameters.clone()));
         }
-        if steps < last {
-            match problem(&parameters, steps)?.and_then(|stage| descend(stage, &parameters, ITERATIONS[0])) {
-                Some(found) => parameters = found,
-                None => stopped = stopped.min(steps),
-            }
-        }
     }
-    Ok(match best.and_then(|(whole, start)| descend(whole, &start, ITERATIONS[1])) {
+    Ok(match best.and_then(|(whole, start)| descend(whole, &start, last)) {
         Some(found) => (found, None),
         None => (parameters, Some(stopped)),
     })
@@ -130,7 +135,7 @@ fn stages(
 /// Stretches of at most `steps` rows that cover each episode. In a short log they overlap, so that the model has to
 /// work from many starts; in a long one they are thinned evenly to about `most_rows`.
 fn cut(layout: &Layout, log: &Log, steps: usize, most_rows: usize) -> Vec<Stretch> {
-    let layers = (8000 / log.rows()).clamp(1, 8);
+    let layers = (4000 / log.rows()).clamp(1, 4);
     let mut stretches = Vec::new();
     for episode in log.episodes() {
         let usable = layout.usable(&episode);

@@ -45,7 +45,13 @@ pub(super) struct Shooting<'a> {
 
 impl<'a> Shooting<'a> {
     /// `None` if the model diverges over these stretches.
-    pub fn new(model: Model, parameters: &[f64], log: &'a Log, stretches: Vec<Stretch>, fitted_starts: bool) -> Result<Option<Self>> {
+    pub fn new(
+        model: Model,
+        parameters: &[f64],
+        log: &'a Log,
+        stretches: Vec<Stretch>,
+        fitted_starts: bool,
+    ) -> Result<Option<Self>> {
         let (replay, sensitivity) = (Replay::new(&model.layout, log)?, Sensitivity::new(&model.layout, fitted_starts)?);
         let weight =
             |name: &str| Ok(Some(stats::deviation(log.column(name)?)).filter(|&d| d > 1e-300).map_or(1.0, f64::recip));

@@ -64,7 +64,8 @@ impl Stage {
     /// The sources that one output depends on.
     pub fn reads(&self, output: usize) -> impl Iterator<Item = usize> {
         let mut builder = Builder::default();
-        let inputs: Vec<Reg> = (0..=slots_read(&self.tape).max().unwrap_or(0)).map(|slot| builder.input(slot)).collect();
+        let inputs: Vec<Reg> =
+            (0..=slots_read(&self.tape).max().unwrap_or(0)).map(|slot| builder.input(slot)).collect();
         let alone = builder.inline(&self.tape, &inputs)[output];
         slots_read(&builder.finish(&[alone])).collect::<Vec<_>>().into_iter()
     }

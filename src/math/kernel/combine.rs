@@ -92,7 +92,11 @@ impl<T: Real> WithSimd for &mut Combine<'_, T> {
         let is_usual = is_usual::<S, T>(height) && *rows == (0..height);
         let (height, rows) = (height / lanes, rows.start / lanes..rows.end / lanes);
         let tiles = Tiles { simd, out: cast_slice_mut(out), input: cast_slice(input), height, rows, weights, start };
-        if is_usual { Tiles { height: USUAL / lanes, rows: 0..USUAL / lanes, ..tiles }.either() } else { tiles.either() }
+        if is_usual {
+            Tiles { height: USUAL / lanes, rows: 0..USUAL / lanes, ..tiles }.either()
+        } else {
+            tiles.either()
+        }
     }
 }
 

@@ -70,7 +70,8 @@ mod x86 {
         let (a, b) = (T::add_vectors(simd, a[0], a[1]), T::add_vectors(simd, b[0], b[1]));
         let (c, d) = (T::add_vectors(simd, c[0], c[1]), T::add_vectors(simd, d[0], d[1]));
         if T::LINE == 8 {
-            let (ab, cd) = (interleave_doubles::<T>(simd, cast(a), cast(b)), interleave_doubles::<T>(simd, cast(c), cast(d)));
+            let (ab, cd) =
+                (interleave_doubles::<T>(simd, cast(a), cast(b)), interleave_doubles::<T>(simd, cast(c), cast(d)));
             let (outer, inner) = (avx._mm256_blend_pd::<0b1100>(ab, cd), avx._mm256_permute2f128_pd::<0x21>(ab, cd));
             return cast(avx._mm256_add_pd(outer, inner));
         }

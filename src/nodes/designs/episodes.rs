@@ -94,7 +94,7 @@ fn waypoints(reference: &Signal) -> Vec<Value> {
 #[runs(Cached)]
 #[example(
     "let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
-    report repair = make_safe(signal(|t| 5 * sin(t), duration: 10), plant(\"std/pendulum\"), box).repairs"
+    report repair = make_safe(signal(|t| 5 * sin(t), duration: 10), plant(\"std/pendulum\"), box).repair"
 )]
 fn make_safe(
     call: &mut Call,

@@ -45,7 +45,9 @@ fn identify(
         words::count(candidates, "model"),
     ));
     if validation_error > 0.7 {
-        call.warn("the inputs explain little of the outputs; check the columns, and whether `max_lag` covers the delay");
+        call.warn(
+            "the inputs explain little of the outputs; check the columns, and whether `max_lag` covers the delay",
+        );
     }
     model.notes.iter().for_each(|note| call.warn(note));
     Ok(model)

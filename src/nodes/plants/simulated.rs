@@ -52,7 +52,9 @@ fn plant(
         Source::Script { spelling, path } => (spelling, path),
         Source::Model(model) if params.is_none() => return Noise::add(noise, model.as_plant()?),
         Source::Model(_) => {
-            return Err(Error::invalid("a model has no parameters to change").hint("leave `params` out").argument("params"));
+            return Err(Error::invalid("a model has no parameters to change")
+                .hint("leave `params` out")
+                .argument("params"));
         }
     };
     let (name, text) = match spelling.strip_prefix("std/") {

@@ -16,4 +16,3 @@ mod values;
 pub use figure::{Axis, Figure, Mark, Panel, Series, Shape, Stroke};
 pub(super) use learning::Run;
 pub use palette::Color;
-

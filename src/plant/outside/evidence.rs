@@ -12,8 +12,10 @@ use crate::words;
 /// A search over shifts looks at about this many rows.
 const PROBES: usize = 400;
 /// The share of a recording that may be left unexplained: while nothing is known of the machine, and afterwards.
-const FIRST_UNEXPLAINED: f64 = 0.9;
-const LATER_UNEXPLAINED: f64 = 0.25;
+const FIRST_UNEXPLAINED: f64 = 0.97;
+const LATER_UNEXPLAINED: f64 = 0.15;
+/// The share of a reference that the logged inputs may miss.
+const MOST_MISSED: f64 = 0.25;
 /// Another reference is the one that ran if it leaves this many times less unexplained.
 const CLEARLY_BETTER: f64 = 5.0;
 
@@ -41,13 +43,13 @@ pub fn doubt(recording: &Aligned, reference: &[Vec<f64>], witnesses: &Witnesses)
     }
     let unrelated = format!("it seems to answer another reference, or none: its {columns} do not follow its own");
     if recording.inputs_were_logged {
-        return (own > LATER_UNEXPLAINED).then_some(unrelated);
+        return (own > MOST_MISSED).then_some(unrelated);
     }
     let mut all: Vec<_> = witnesses.earlier.iter().map(|(recording, reference)| (recording, &reference[..])).collect();
     let (before, count) = (unexplained(&all), all.len() as f64);
     all.push((recording, reference));
     // The less the filters explained of this machine before, the less they are expected to now.
-    let allowed = if count == 0.0 { FIRST_UNEXPLAINED } else { LATER_UNEXPLAINED + 10.0 * before / count };
+    let allowed = if count == 0.0 { FIRST_UNEXPLAINED } else { LATER_UNEXPLAINED + 5.0 * before / count };
     mistimed(recording, reference, witnesses).or((unexplained(&all) - before > allowed).then_some(unrelated))
 }
 

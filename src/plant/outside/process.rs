@@ -140,7 +140,8 @@ impl Process {
         }
         let recording = self.drive(session, plant, driver, &experiment)?;
         if let Some(trials) = &trials {
-            Episode { number, reference: reference.map(<[_]>::to_vec), log: recording.log.clone() }.write(plant, trials)?;
+            Episode { number, reference: reference.map(<[_]>::to_vec), log: recording.log.clone() }
+                .write(plant, trials)?;
         }
         Ok(recording)
     }
@@ -154,7 +155,13 @@ impl Process {
         Ok(session)
     }
 
-    fn drive(&self, session: &mut Session, plant: &Plant, driver: Driver, experiment: &Experiment) -> Result<Recording> {
+    fn drive(
+        &self,
+        session: &mut Session,
+        plant: &Plant,
+        driver: Driver,
+        experiment: &Experiment,
+    ) -> Result<Recording> {
         let ProcessOptions { simulator, timeout, .. } = self.options;
         let mut link = Link { child: &mut session.child, plant, experiment, simulator, timeout, notes: Vec::new() };
         let log = match driver {
@@ -216,7 +223,9 @@ impl Episode {
         // The log goes first: it holds the inputs too, so it is whole without the reference.
         files::write_new(&folder.file(self.number, LOG), &data::to_csv(&self.log))?;
         match self.reference {
-            Some(reference) if !folder.has(self.number, REFERENCE) => folder.write_reference(plant, self.number, reference),
+            Some(reference) if !folder.has(self.number, REFERENCE) => {
+                folder.write_reference(plant, self.number, reference)
+            }
             _ => Ok(()),
         }
     }

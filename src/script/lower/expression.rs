@@ -22,7 +22,8 @@ impl Lowering<'_> {
             Expr::Array(items, _) => Value::array(self.operands(items)?),
             Expr::Map(map, _) => {
                 // Rhai keeps the fields that are literals in a template, apart from those to compute.
-                let literals = map.1.iter().map(|(key, field)| (key.as_str().into(), Value::fixed(field, &mut self.tape)));
+                let literals =
+                    map.1.iter().map(|(key, field)| (key.as_str().into(), Value::fixed(field, &mut self.tape)));
                 let mut fields: BTreeMap<_, _> = literals.collect();
                 for (key, field) in &map.0 {
                     fields.insert(key.name.clone(), self.operand(field)?);

@@ -67,23 +67,38 @@ pub(super) fn confine(space: &Space, unbounded: &Curve, points: &[f64], bounds: 
     }
     let program = Program::new(space)?;
     let base = program.pinned(unbounded.refined(&space.basis).weights, points);
-    let search = Search { program, base, points, walls, first_peaks: found };
+    let search = Search { program, base, points, walls };
     // Where the limits leave no room at all, as for a curve that may not fall between equal waypoints, the margin
     // itself is the obstacle.
     Ok(search.run(MARGIN).or_else(|obstacle| if search.can_be_flat() { search.run(0.0) } else { Err(obstacle) }))
 }
 
-/// A waypoint outside the value limit, or else the segment whose mean velocity is furthest outside its limit.
+/// A waypoint outside the value limit, or else the segment whose mean velocity or acceleration is furthest outside its
+/// limit.
 fn plain_obstacle(space: &Space, points: &[f64], bounds: &Bounds) -> Option<Obstacle> {
     if let Some(index) = points.iter().position(|&point| !bounds[0].contains(point)) {
         return Some(Obstacle { derivative: 0, segment: index.saturating_sub(1), proven: true });
     }
-    let excess = |segment: usize| {
-        let mean = (points[segment + 1] - points[segment]) / space.basis.span(segment);
-        (mean - bounds[1].clamp(mean)).abs() - ROUNDING * mean.abs()
+    let (last, span) = (points.len() - 1, |segment: usize| space.basis.span(segment));
+    let mean = |segment: usize| (points[segment + 1] - points[segment]) / span(segment);
+    // Around a knot, some instant has twice the second divided difference for its acceleration. An end at rest counts
+    // as a segment of no length and no velocity.
+    let turn = |knot: usize| {
+        let [before, after] = [knot.checked_sub(1), (knot < last).then_some(knot)];
+        let [(from, first), (to, second)] = [before, after].map(|side| side.map_or((0.0, 0.0), |s| (mean(s), span(s))));
+        let segment = if from.abs() > to.abs() { before } else { after.or(before) };
+        (segment.unwrap_or(0), 2.0 * (to - from) / (first + second))
     };
-    let worst = (0..points.len() - 1).rev().max_by(|&a, &b| excess(a).total_cmp(&excess(b)))?;
-    (excess(worst) > 0.0).then_some(Obstacle { derivative: 1, segment: worst, proven: true })
+    let knots = if space.resting >= 1 { 0..last + 1 } else { 1..last };
+    let turns = knots.filter(|_| space.basis.continuity >= 1).map(turn).collect();
+    [(1, (0..last).map(|segment| (segment, mean(segment))).collect::<Vec<_>>()), (2, turns)].into_iter().find_map(
+        |(derivative, needs)| {
+            let excess =
+                |&(_, need): &(usize, f64)| (need - bounds[derivative].clamp(need)).abs() - ROUNDING * need.abs();
+            let worst = needs.iter().rev().max_by(|a, b| excess(a).total_cmp(&excess(b)))?;
+            (excess(worst) > 0.0).then_some(Obstacle { derivative, segment: worst.0, proven: true })
+        },
+    )
 }
 
 fn walls(unbounded: &Curve, points: &[f64], bounds: &Bounds) -> Vec<Wall> {
@@ -131,7 +146,6 @@ struct Search<'a> {
     base: Curve,
     points: &'a [f64],
     walls: Vec<Wall>,
-    first_peaks: Vec<Peak>,
 }
 
 impl Search<'_> {
@@ -164,21 +178,11 @@ impl Search<'_> {
                 }
             }
             curve = program.solve(&self.base, &[], &equations, &cuts).map_err(|failure| match failure {
-                Failure::Infeasible(proof) => {
-                    let culprits = proof.into_iter().map(|cut| blame[cut]);
-                    culprits.max_by(|a, b| self.first_excess(a).total_cmp(&self.first_excess(b))).unwrap_or(obstacle)
-                }
+                Failure::Infeasible(cut) => blame[cut],
                 Failure::Stalled => obstacle,
             })?;
         }
         Err(obstacle)
-    }
-
-    /// How far the curve without limits passes this one. A proof also draws on the neighbours that the trouble has
-    /// been pushed into, and this tells them from its origin.
-    fn first_excess(&self, obstacle: &Obstacle) -> f64 {
-        let is_there = |peak: &&Peak| (peak.wall.derivative, peak.segment) == (obstacle.derivative, obstacle.segment);
-        self.first_peaks.iter().filter(is_there).map(|peak| peak.excess).fold(0.0, f64::max)
     }
 
     /// The ceiling at one place, unless a waypoint or an end fixes the curve there.

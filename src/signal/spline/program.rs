@@ -137,7 +137,7 @@ impl<'a> Program<'a> {
             row.iter_mut().for_each(|value| *value /= length);
             let slack = self.slack(base, condition);
             if length == 0.0 && slack < 0.0 && index >= equations.len() {
-                return Err(Failure::Infeasible(vec![index - equations.len()]));
+                return Err(Failure::Infeasible(index - equations.len()));
             }
             slacks.push(if length > 0.0 { slack / length } else { 0.0 });
             demand = demand.max(if index < equations.len() { slacks[index].abs() } else { -slacks[index] });

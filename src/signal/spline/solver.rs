@@ -8,10 +8,10 @@ use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, NonnegativeCone
 const ATTEMPTS: [(f64, bool); 4] = [(1e-11, false), (1e-8, true), (1e-14, false), (1e-12, true)];
 
 /// Why a program has no solution.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Failure {
-    /// There is none, and these inequalities take a real part in the proof, the largest last.
-    Infeasible(Vec<usize>),
+    /// There is none, and this inequality takes the largest part in the proof.
+    Infeasible(usize),
     /// The solver found neither a solution nor a proof.
     Stalled,
 }
@@ -46,10 +46,8 @@ pub(super) fn minimize(
             SolverStatus::Solved | SolverStatus::AlmostSolved => return Ok(solution.x),
             SolverStatus::PrimalInfeasible | SolverStatus::AlmostPrimalInfeasible => {
                 let multipliers = &solution.z[equations..];
-                let largest = multipliers.iter().copied().fold(0.0, f64::max);
-                let mut parts: Vec<usize> = (0..inequalities).filter(|&row| multipliers[row] > 0.02 * largest).collect();
-                parts.sort_by(|&a, &b| multipliers[a].total_cmp(&multipliers[b]));
-                return Err(Failure::Infeasible(parts));
+                let largest = (0..inequalities).max_by(|&a, &b| multipliers[a].total_cmp(&multipliers[b]));
+                return Err(largest.map_or(Failure::Stalled, Failure::Infeasible));
             }
             _ => {}
         }

@@ -201,16 +201,3 @@ fn no_damage_to_a_file_makes_loading_or_using_it_panic() {
     }
     assert!(accepted > cases / 20 && accepted < cases * 9 / 10, "{accepted} of {cases} were accepted");
 }
-
-#[test]
-#[ignore]
-fn dump() {
-    let mut all = BTreeMap::new();
-    for (name, model) in &*MODELS {
-        std::fs::write(fixture(&format!("models/{name}.safetensors")), to_safetensors(model).unwrap()).unwrap();
-        let (m, v) = answers(model);
-        all.insert(name, [matrix::entries(m.as_ref()), matrix::entries(v.unwrap_or_else(Matrix::new).as_ref())]);
-    }
-    std::fs::write(fixture("models/answers.json"), serde_json::to_string(&all).unwrap().replace("]],", "]],\n") + "\n")
-        .unwrap();
-}

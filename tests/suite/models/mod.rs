@@ -1,5 +1,6 @@
 //! Structures, learners, scores, tracking and identification.
 
+mod identification;
 mod regression;
 mod running;
 mod structures;

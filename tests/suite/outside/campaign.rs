@@ -40,7 +40,8 @@ fn set_points(file: &Path) -> Vec<f64> {
 fn pendulum(set_points: &[f64]) -> Vec<f64> {
     let step = |(angle, rate): &mut (f64, f64), set_point: &f64| {
         let before = *angle;
-        *rate += DT * (40.0 * (set_point - before) - 8.0 * *rate - 15.0 * libm::sin(before) - 4.0 * libm::tanh(*rate / 0.2));
+        *rate +=
+            DT * (40.0 * (set_point - before) - 8.0 * *rate - 15.0 * libm::sin(before) - 4.0 * libm::tanh(*rate / 0.2));
         *angle += DT * *rate;
         Some(before)
     };
@@ -51,7 +52,8 @@ fn pendulum(set_points: &[f64]) -> Vec<f64> {
 fn play(folder: &Path, number: usize) -> Vec<f64> {
     let reference = set_points(&folder.join(format!("bench/{number:03}.reference.csv")));
     let mut noise = Stream::new(number as u64).random();
-    let row = |(step, angle): (usize, &f64)| format!("{:.3},{:.6}\n", step as f64 * DT, angle + 0.0025 * noise.normal());
+    let row =
+        |(step, angle): (usize, &f64)| format!("{:.3},{:.6}\n", step as f64 * DT, angle + 0.0025 * noise.normal());
     let rows: String = pendulum(&reference).iter().enumerate().map(row).collect();
     fs::write(folder.join(format!("bench/{number:03}.log.csv")), format!("t,y\n{rows}")).unwrap();
     reference
@@ -60,7 +62,8 @@ fn play(folder: &Path, number: usize) -> Vec<f64> {
 /// The largest value, velocity and acceleration.
 fn peaks(reference: &[f64]) -> [f64; 3] {
     let slope = |values: &[f64]| values.windows(2).map(|pair| (pair[1] - pair[0]) / DT).collect::<Vec<_>>();
-    [reference, &slope(reference), &slope(&slope(reference))].map(|values| values.iter().fold(0.0, |top, x| x.abs().max(top)))
+    [reference, &slope(reference), &slope(&slope(reference))]
+        .map(|values| values.iter().fold(0.0, |top, x| x.abs().max(top)))
 }
 
 /// Follows the guide. Returns its folder, and how long each run before a recording took.
@@ -113,7 +116,8 @@ fn killing_the_program_loses_nothing_and_changes_nothing() {
     for number in 1..=EPISODES + 1 {
         // Early, at any time, and about when the files are written.
         for (from, to) in [(0.0, 0.1), (0.1, 0.9), (0.2, 1.0)] {
-            let mut child = command(killed.path(), &arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            let mut child =
+                command(killed.path(), &arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             std::thread::sleep(durations[number.min(EPISODES) - 1].mul_f64(random.uniform(from, to)));
             child.kill().unwrap();
             child.wait().unwrap();

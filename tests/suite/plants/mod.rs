@@ -1,6 +1,7 @@
 //! Simulated plants: the tape, Rhai scripts, recording and calibration.
 
 mod calibration;
+mod exercise;
 mod generated;
 mod mistakes;
 mod physics;

@@ -55,7 +55,9 @@ fn imports_point_one_way() {
 fn the_clock_and_processes_enter_at_known_places() {
     for (file, _, code) in sources() {
         // The sandbox's deadline can end a script with an error, but cannot change a result.
-        let may = ["cli/", "graph/", "plant/outside/", "script/host/sandbox.rs"].iter().any(|folder| file.starts_with(folder));
+        let may = ["cli/", "graph/", "plant/outside/", "script/host/sandbox.rs"]
+            .iter()
+            .any(|folder| file.starts_with(folder));
         let does = ["Instant::", "SystemTime::", "Command::new"].iter().any(|word| code.contains(word));
         assert!(may || !does, "{file} reads the clock or starts a process");
     }

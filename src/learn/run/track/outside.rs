@@ -39,8 +39,10 @@ impl Job<'_> {
         if first_sample > self.settling + SLACK || first_sample + rows + SLACK < length {
             let [from, to, whole] =
                 [first_sample, first_sample + rows, length].map(|step| words::number(step as f64 * self.plant.dt()));
-            return Err(Error::failed(format!("the trial's recording covers {from} to {to} s of the signal's {whole} s"))
-                .hint("tracking is scored on the whole signal: move the recording out of `trials/` and run it again"));
+            return Err(Error::failed(format!(
+                "the trial's recording covers {from} to {to} s of the signal's {whole} s"
+            ))
+            .hint("tracking is scored on the whole signal: move the recording out of `trials/` and run it again"));
         }
         let outputs = self.plant.outputs().iter().map(|name| log.column(name)).collect::<Result<Vec<_>>>()?;
         for step in 0..length {
@@ -57,7 +59,8 @@ impl Job<'_> {
         const PEAK: f64 = 1.5;
         let last = &sent[sent.len() - 1];
         let limits = |input: usize| self.model?.limits.get(self.wiring.inputs[input]);
-        let home: Vec<f64> = (0..last.len()).map(|input| limits(input).map_or(sent[0][input], |limits| limits.home)).collect();
+        let home: Vec<f64> =
+            (0..last.len()).map(|input| limits(input).map_or(sent[0][input], |limits| limits.home)).collect();
         let steps_for = |input: usize| {
             let path = || std::iter::once(home[input]).chain(sent.iter().map(|row| row[input]));
             let fastest = path().zip(path().skip(1)).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max);
