@@ -120,18 +120,7 @@ impl<'a> Search<'a> {
             }
         }
         let judge = |recipe: &Recipe| {
-            let began = std::time::Instant::now();
-            let error = self.validation.judge(&recipe.on_trial());
-            if std::env::var_os("TRACE").is_some() {
-                eprintln!(
-                    "{:.3e} {:.2}s w{:.1e} {}",
-                    error.unwrap_or(f64::NAN),
-                    began.elapsed().as_secs_f64(),
-                    self.work(recipe),
-                    recipe
-                );
-            }
-            let error = error?;
+            let error = self.validation.judge(&recipe.on_trial())?;
             let cost = libm::log(error) + self.handicap(recipe);
             Some(Trial { recipe: recipe.clone(), error, cost })
         };

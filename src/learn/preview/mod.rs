@@ -4,6 +4,7 @@
 //! regularisation are all chosen from the log.
 
 mod bank;
+mod consensus;
 mod deployment;
 mod fitted;
 mod growth;

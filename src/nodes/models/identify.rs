@@ -56,7 +56,8 @@ fn identify(
 /// An inverse model from a log alone: the inputs that give a desired output.
 ///
 /// It is the default inverse of `learn_inverse`: a small network over filters of the outputs' past and preview, all
-/// chosen from the log. It reads no past input and no state, and has a predictive variance.
+/// chosen from the log. It reads no past input and no state, and has a predictive variance. Of seven fits, it keeps the
+/// one that is most like the others on faster motions than the log's.
 #[apply(node!)]
 #[runs(Cached, random)]
 #[example(
@@ -74,8 +75,7 @@ fn identify_inverse(
     outputs: Option<Several<String>>,
 ) -> Result<Model> {
     let [inputs, outputs] = [inputs, outputs].map(|names| names.map(|names| names.0));
-    let fitted = Filters { inputs, outputs }.learn(&log, None, call.stream())?;
-    let model = fitted.model(&log)?;
+    let (fitted, model) = Filters { inputs, outputs }.consensus(&log, call.stream())?;
     call.note(format!("the inverse reads {fitted}"));
     model.notes.iter().for_each(|note| call.note(note));
     Ok(model)
