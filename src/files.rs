@@ -29,7 +29,8 @@ pub fn read(path: &Path, cap: Cap) -> Result<Vec<u8>> {
 
 /// Reads a pipeline or a plant script.
 pub fn read_source(path: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(path, SOURCE_BYTES)?).0.into_owned())
+    // With a lone CR between its lines, a first comment would swallow the whole file.
+    Ok(encoding_rs::UTF_8.decode(&read(path, SOURCE_BYTES)?).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Writes a file so that a reader, or a crash, sees the old contents or the new and never a part.

@@ -64,4 +64,6 @@ pub mod words;
 pub use error::{Error, Excerpt, Fault, Result};
 #[doc(inline)]
 pub use graph::{Outcome, Settings, Value, Workers};
+#[doc(inline)]
+pub use output::export;
 pub use pipeline::Pipeline;

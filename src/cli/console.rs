@@ -1,5 +1,6 @@
 //! Results go to standard output; progress and diagnostics go to standard error.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -11,10 +12,13 @@ use crate::graph::{Outcome, Settings, Workers};
 use crate::lang::{Diagnostic, Severity};
 use crate::output::diagnostics::render_plain;
 use crate::output::text::printable;
-use crate::{Error, Fault, Pipeline, Result, files};
+use crate::{Error, Fault, Pipeline, Result, files, words};
 
 /// The errors shown for one pipeline.
 const MOST_ERRORS: usize = 50;
+
+/// The notes shown for one place, which a loop may reach many times.
+const MOST_NOTES: usize = 3;
 
 /// How a command ended, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,11 +81,22 @@ pub fn diagnostics(pipeline: &Pipeline, diagnostics: &[Diagnostic]) -> Status {
     let (errors, remarks): (Vec<_>, Vec<_>) =
         diagnostics.iter().partition(|diagnostic| diagnostic.severity == Severity::Error);
     let status = errors.iter().map(|diagnostic| Status::of(&diagnostic.error)).max().unwrap_or(Status::Done);
-    let remarks =
-        remarks.into_iter().filter(|diagnostic| diagnostic.severity != Severity::Status || status == Status::Waiting);
-    remarks
-        .chain(errors.iter().copied().take(MOST_ERRORS))
-        .for_each(|diagnostic| remark(pipeline.render(diagnostic, colour())));
+    let mut seen = BTreeMap::new();
+    let is_shown = |diagnostic: &&Diagnostic| match diagnostic.severity {
+        Severity::Status => status == Status::Waiting,
+        Severity::Note => *seen.entry(diagnostic.span).and_modify(|count| *count += 1).or_insert(1) <= MOST_NOTES,
+        _ => true,
+    };
+    let shown: Vec<_> = remarks.into_iter().filter(is_shown).collect();
+    shown.iter().for_each(|diagnostic| remark(pipeline.render(diagnostic, colour())));
+    let hidden: usize = seen.values().map(|count: &usize| count.saturating_sub(MOST_NOTES)).sum();
+    if hidden > 0 {
+        remark(format!(
+            "and {} from the same lines; `--out` puts all in the report\n",
+            words::count(hidden, "more note")
+        ));
+    }
+    errors.iter().take(MOST_ERRORS).for_each(|diagnostic| remark(pipeline.render(diagnostic, colour())));
     if errors.len() > MOST_ERRORS {
         remark(format!("and {} more errors\n", errors.len() - MOST_ERRORS));
     }

@@ -61,6 +61,9 @@ pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: 
         written.iter().for_each(|path| console::wrote(path));
         diagnostics.extend(failures);
     }
+    if finished && outcome.reports.is_empty() && outcome.saves.is_empty() && outcome.assertions.is_empty() {
+        console::remark("nothing to show: write `report name = …` for a result, or `save … to \"file\"`\n");
+    }
     if arguments.profile {
         console::remark(profile::table(pipeline.program(), &outcome.steps));
     }

@@ -4,7 +4,9 @@
 //! over the task, for the gradient g of the prediction. A small network is sure of itself where it has never been, so g
 //! also covers random units that it does not have yet, which stand for the nonlinearity still to be found.
 
-use crate::learn::preview::{Columns, Fitted, Net, Recording, Samples, activation, for_each_gradient, random_unit};
+use crate::learn::preview::{
+    Columns, Feature, Fitted, Net, Recording, Samples, Weight, activation, for_each_gradient, random_unit,
+};
 use crate::math::{Cholesky, Matrix, Random, add_scaled, dot, gram, matrix, product, stats};
 use crate::signal::Interval;
 
@@ -30,7 +32,7 @@ impl<'a> Criterion<'a> {
         let samples = Samples::new(recording, fitted.spacing, net.bank.reach());
         let x = net.x(&samples);
         // The task is only examples: the motions to come will reach further.
-        let stretches: Vec<f64> = task[0].iter().map(|_| random.uniform(1.0, 1.5)).collect();
+        let stretches: Vec<f64> = task[0].iter().map(|_| random.uniform(1.0, 1.35)).collect();
         for column in &mut task {
             let mean = stats::mean(column);
             column.iter_mut().zip(&stretches).for_each(|(value, stretch)| *value = mean + stretch * (*value - mean));
@@ -45,7 +47,7 @@ impl<'a> Criterion<'a> {
 
         // Far from the task a linear plant teaches as much as near it, but a nonlinear one only uses up units.
         let wariness = 20.0 * (1.0 - noise / doubt).sqrt();
-        let side = |(feature, column): (&crate::learn::preview::Feature, &Vec<f64>)| {
+        let side = |(feature, column): (&Feature, &Vec<f64>)| {
             let extent = Interval::around(column);
             (extent, wariness * feature.relevance().sqrt() / extent.width().max(0.3))
         };
@@ -124,7 +126,7 @@ impl<'a> Criterion<'a> {
 
 /// Random units that bend within the task, at its own scale.
 fn unknown_units(net: &Net, task: &[Vec<f64>], count: usize, random: &mut Random) -> Columns {
-    let sizes: Vec<f64> = task.iter().map(|column| stats::deviation(column).max(0.3) / 1.0).collect();
+    let sizes: Vec<f64> = task.iter().map(|column| stats::deviation(column).max(0.3)).collect();
     let features = net.bank.features();
     let unit = |_| {
         let mut weights = random_unit(&features, task, random);
@@ -143,7 +145,7 @@ fn doubt(net: &Net, x: &[Vec<f64>], task: &[Vec<f64>]) -> f64 {
     let is_new = |row: &usize| task.iter().zip(&seen).any(|(column, seen)| !seen.contains(column[*row]));
     let unexplored = (0..task[0].len()).filter(is_new).count() as f64 / task[0].len() as f64;
     let found = if net.units.is_empty() { 0.0 } else { 3.0 * stats::rms(&net.noise) };
-    found + 0.1 * unexplored * unexplored.min(0.2) * 5.0
+    found + 0.5 * unexplored * unexplored.min(0.2)
 }
 
 /// The targets share their gradients up to the outgoing weights, so one scalar problem stands for all of them.
@@ -153,9 +155,7 @@ fn gains(net: &Net, noise: f64) -> Vec<f64> {
         let size = stats::rms(&unit.outgoing.iter().map(|weight| weight.value).collect::<Vec<_>>());
         gains.extend(unit.incoming.iter().map(|weight| size / weight.precision.sqrt() / noise));
     }
-    let loosest = |weights: &Vec<crate::learn::preview::Weight>| {
-        weights.iter().map(|w| w.precision).fold(f64::INFINITY, f64::min)
-    };
+    let loosest = |weights: &Vec<Weight>| weights.iter().map(|w| w.precision).fold(f64::INFINITY, f64::min);
     gains.extend(net.last_layer().map(|weights| 1.0 / loosest(weights).sqrt() / noise));
     // A weight whose whole prior range hides in the noise is not worth an experiment.
     gains.into_iter().map(|gain| if gain < 0.5 { 0.0 } else { gain }).collect()

@@ -142,7 +142,7 @@ macro_rules! node {
                         let (parameter, value) = given.next().expect("there is a value for each parameter");
                         value.cast::<$type>().map_err(|error| parameter.blame(stringify!($name), error))?
                     })*);
-                    result.map(IntoValue::into_value)
+                    result.map(IntoValue::into_value).map_err(|error| Parameter::explain(PARAMETERS, error))
                 },
             });
         };

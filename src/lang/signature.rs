@@ -57,6 +57,16 @@ impl Parameter {
         error.context(format_args!("argument `{}` of `{callee}`", self.name)).argument(self.name)
     }
 
+    /// An error about one of these parameters that has no remedy of its own gets that parameter's description.
+    pub fn explain(parameters: &[Self], error: Error) -> Error {
+        match parameters.iter().find(|parameter| error.hint.is_none() && error.argument == Some(parameter.name)) {
+            Some(Self { name, doc, .. }) => {
+                error.hint(format!("`{name}`: {}", doc.split_whitespace().collect::<Vec<_>>().join(" ")))
+            }
+            None => error,
+        }
+    }
+
     /// Whether every call must give it.
     pub fn required(&self) -> bool {
         self.default.is_none() && !matches!(self.accepts, Type::Maybe(_))

@@ -19,6 +19,10 @@ use crate::{Error, Result};
 const INDUCING: Cap = Cap { what: "inducing points", most: 2000, remedy: "use fewer, or an `mlp`" };
 inventory::submit!(INDUCING);
 
+const STEPS: Cap =
+    Cap { what: "iterations of a Gaussian process", most: 10_000, remedy: "the search settles within a few hundred" };
+inventory::submit!(STEPS);
+
 /// Rows on which the hyperparameters are fitted.
 const TUNING_ROWS: usize = 300;
 
@@ -63,7 +67,6 @@ pub struct Process {
 impl Gp {
     /// Refuses settings that make no sense.
     pub fn check(&self) -> Result<()> {
-        const STEPS: Cap = Cap { what: "iterations", most: 10_000, remedy: "the search settles within a few hundred" };
         STEPS.check(self.iterations as f64).map_err(|error| error.argument("iterations"))?;
         match INDUCING.check(self.points as f64).map_err(|error| error.argument("points"))? {
             0 => Err(Error::invalid("`points` is at least 1").argument("points")),
@@ -75,9 +78,10 @@ impl Gp {
         self.check()?;
         let tuning = scaling.scale(layout.spread_rows(log, TUNING_ROWS)?);
         let pool = scaling.scale(layout.spread_rows(log, POOL_ROWS)?).x;
+        let rows = layout.count(log)?;
         let singular = || Error::failed("the Gaussian process is singular").hint("check the features for huge values");
         let fit_target = |target: usize| {
-            let kernel = Kernel::fitted(&tuning.x, tuning.y.col_as_slice(target), self.iterations);
+            let mut kernel = Kernel::fitted(&tuning.x, tuning.y.col_as_slice(target), self.iterations);
             let variance = kernel.signal * kernel.signal;
             let negligible = (1e-4 * kernel.noise * kernel.noise).max(1e-11 * variance).min(0.5 * variance);
             let column = |row: usize| kernel.smooth(pool.as_ref(), pool.subrows(row, 1)).col_as_slice(0).to_vec();
@@ -95,9 +99,20 @@ impl Gp {
                 gram += math::gram(table.as_ref());
                 Ok(())
             })?;
-            let noise = |i: usize| kernel.noise * kernel.noise + 1e-14 * gram[(i, i)];
-            let precision = Cholesky::with_diagonal(gram.submatrix(0, 0, size, size), noise).ok_or_else(singular)?;
-            let mean = precision.solve(&gram.col_as_slice(size)[..size]);
+            let moments = &gram.col_as_slice(size)[..size];
+            let (precision, mean) = loop {
+                let noise = |i: usize| kernel.noise * kernel.noise + 1e-14 * gram[(i, i)];
+                let precision =
+                    Cholesky::with_diagonal(gram.submatrix(0, 0, size, size), noise).ok_or_else(singular)?;
+                let mean = precision.solve(moments);
+                // The noise was tuned on a few rows. If the rest are rougher, fitting them that closely would swing wildly.
+                let shown = ((gram[(size, size)] - math::dot(moments, &mean)) / rows as f64).sqrt();
+                if shown.is_finite() && shown > 2.0 * kernel.noise {
+                    kernel.noise = shown;
+                } else {
+                    break (precision, mean);
+                }
+            };
 
             let unwhiten = prior.whiten(Matrix::identity(chosen.len(), chosen.len()).as_ref());
             let weights = math::product(unwhiten.as_ref(), math::matrix::column(&mean[..chosen.len()]));

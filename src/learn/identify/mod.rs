@@ -13,7 +13,7 @@ mod validation;
 use clues::Clues;
 pub use recipe::Recipe;
 use search::Search;
-use validation::Validation;
+use validation::{Validation, Verdict};
 
 use super::{Model, Narx};
 use crate::caps::Cap;
@@ -47,6 +47,8 @@ pub struct Question<'a> {
     pub angles: &'a [String],
     /// The oldest lag of an input that is searched.
     pub max_lag: usize,
+    /// The work that the search may spend, as a multiple of the usual.
+    pub effort: f64,
 }
 
 /// The chosen model.
@@ -64,7 +66,10 @@ pub struct Identified {
 
 /// Searches for the model of a log. What it returns does not diverge on that log.
 pub fn identify(log: &Log, question: Question, stream: Stream) -> Result<Identified> {
-    let Question { inputs, outputs, angles, max_lag } = question;
+    let Question { inputs, outputs, angles, max_lag, effort } = question;
+    if effort <= 0.0 {
+        return Err(Error::invalid("`effort` must be above 0").hint("1 is the usual").argument("effort"));
+    }
     COLUMNS.check((inputs.len() + outputs.len()) as f64)?;
     LAGS.check(max_lag as f64).map_err(|error| error.argument("max_lag"))?;
     let simplest = Narx { angles: angles.into(), ..Narx::new(inputs, outputs, 1, 1) };
@@ -72,12 +77,13 @@ pub fn identify(log: &Log, question: Question, stream: Stream) -> Result<Identif
 
     let validation = Validation::of(log, &simplest, stream)?;
     let clues = Clues::of(&validation.sample, &simplest)?;
-    let trials = Search::run(&validation, &clues, lags::propose(&validation.sample, &simplest, &clues, max_lag)?);
+    let lags = lags::propose(&validation.sample, &simplest, &clues, max_lag)?;
+    let trials = Search::run(&validation, &clues, lags, effort);
 
     let mut best: Option<(f64, Identified)> = None;
     for (rank, trial) in trials.iter().enumerate() {
         let Ok(model) = trial.recipe.fit(log, stream) else { continue };
-        let Some(error) = validation.error(&model, log, 0) else { continue };
+        let Some(Verdict { error, .. }) = validation.run(&model, log, 0) else { continue };
         if best.as_ref().is_none_or(|(least, _)| error < *least) {
             let (recipe, validation_error) = (trial.recipe.clone(), trial.error);
             best = Some((error, Identified { model, recipe, validation_error, candidates: trials.len() }));

@@ -4,8 +4,7 @@ use rayon::prelude::*;
 
 use super::lags::MOST_OUTPUT_LAGS;
 use super::recipe::Family;
-use super::validation::EXACT;
-use super::{Clues, Recipe, Validation};
+use super::{Clues, Recipe, Validation, Verdict};
 use crate::learn::{Horizon, Narx, Regression};
 
 /// A model with ten times the size must have an error that is 10^this times smaller. One record seldom shows all
@@ -32,6 +31,7 @@ const ROUNDS: usize = 6;
 pub(super) struct Trial {
     pub recipe: Recipe,
     pub error: f64,
+    is_final: bool,
     cost: f64,
 }
 
@@ -41,13 +41,14 @@ pub(super) struct Search<'a> {
     tried: Vec<Recipe>,
     /// Best first.
     trials: Vec<Trial>,
-    spent: f64,
+    /// The work that may still be spent.
+    budget: f64,
 }
 
 impl<'a> Search<'a> {
     /// Every recipe that did not diverge, best first.
-    pub fn run(validation: &'a Validation, clues: &'a Clues, lags: Vec<Narx>) -> Vec<Trial> {
-        let mut search = Self { validation, clues, tried: Vec::new(), trials: Vec::new(), spent: 0.0 };
+    pub fn run(validation: &'a Validation, clues: &'a Clues, lags: Vec<Narx>, effort: f64) -> Vec<Trial> {
+        let mut search = Self { validation, clues, tried: Vec::new(), trials: Vec::new(), budget: effort * BUDGET };
         let linear = |narx: Narx, horizon| Recipe { narx, family: Family::Linear, horizon };
         // A log without noise may have an exact linear model, which reads best in plain lags.
         search.try_all(lags.iter().map(|narx| linear(Narx { differences: 0, ..narx.clone() }, Horizon::Steps(1))));
@@ -99,9 +100,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Judges those that are new and that the budget still allows. Nothing beats an exact model.
+    /// Judges those that are new and that the budget still allows. Nothing beats a model that leaves only noise.
     fn try_all(&mut self, recipes: impl IntoIterator<Item = Recipe>) {
-        if self.trials.first().is_some_and(|best| best.error < EXACT) {
+        if self.trials.first().is_some_and(|best| best.is_final) {
             return;
         }
         let first = self.tried.len();
@@ -111,18 +112,18 @@ impl<'a> Search<'a> {
             let is_hopeless = self.best().is_some_and(|best| self.handicap(&recipe) > self.handicap(&best) + HOPELESS);
             if fits
                 && !is_hopeless
-                && work < (BUDGET - self.spent) / 2.0
+                && (work < self.budget / 2.0 || recipe.horizon == Horizon::Steps(1))
                 && recipe.features() > 0
                 && !self.tried.contains(&recipe)
             {
-                self.spent += work;
+                self.budget -= work;
                 self.tried.push(recipe);
             }
         }
         let judge = |recipe: &Recipe| {
-            let error = self.validation.judge(&recipe.on_trial())?;
+            let Verdict { error, is_final } = self.validation.judge(&recipe.on_trial())?;
             let cost = libm::log(error) + self.handicap(recipe);
-            Some(Trial { recipe: recipe.clone(), error, cost })
+            Some(Trial { recipe: recipe.clone(), error, is_final, cost })
         };
         let trials: Vec<Trial> = self.tried[first..].par_iter().with_max_len(1).filter_map(judge).collect();
         self.trials.extend(trials);

@@ -8,7 +8,7 @@ use super::Recipe;
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Horizon, Map, Model, Narx, forecast};
-use crate::math::{Stream, stats};
+use crate::math::{Stream, dot, stats};
 
 /// Rows that the search looks at. A longer log lends this many, in a few long stretches.
 const MOST_ROWS: usize = 40_000;
@@ -19,7 +19,10 @@ const STRETCHES: usize = 4;
 const SHORT: usize = 4000;
 
 /// A share of an output's deviation that is only rounding.
-pub(super) const EXACT: f64 = 1e-8;
+const EXACT: f64 = 1e-8;
+
+/// Errors whose neighbours correlate less than this are all but white.
+const WHITE: f64 = 0.1;
 
 /// The trial inputs swing this much further than the logged ones, and jump by this share of their deviation.
 const STRETCH: f64 = 1.2;
@@ -33,6 +36,15 @@ pub(super) struct Validation {
     stressed: Log,
     deviations: Vec<f64>,
     stream: Stream,
+}
+
+/// How a model ran free.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Verdict {
+    /// The geometric mean over the outputs of the RMSE, each as a share of its output's deviation.
+    pub error: f64,
+    /// Whether what is left is rounding or white noise, which no model could remove.
+    pub is_final: bool,
 }
 
 struct Fold {
@@ -73,26 +85,37 @@ impl Validation {
         self.folds.iter().map(|fold| fold.training.rows())
     }
 
-    /// The geometric mean of the folds' errors, so that one fold unlike all the others does not decide alone.
-    /// `None` if the recipe cannot be fitted, or diverges.
-    pub fn judge(&self, recipe: &Recipe) -> Option<f64> {
-        let judge =
-            |fold: &Fold| self.error(&recipe.fit(&fold.training, self.stream).ok()?, &fold.held_out, fold.warmup);
-        let errors: Vec<f64> = self.folds.par_iter().map(judge).collect::<Option<_>>()?;
-        Some(geometric_mean(errors))
+    /// The geometric mean of the folds' errors, so that one fold unlike all the others does not decide alone. `None` if
+    /// the recipe cannot be fitted, or diverges.
+    pub fn judge(&self, recipe: &Recipe) -> Option<Verdict> {
+        let judge = |fold: &Fold| self.run(&recipe.fit(&fold.training, self.stream).ok()?, &fold.held_out, fold.warmup);
+        let verdicts: Vec<Verdict> = self.folds.par_iter().map(judge).collect::<Option<_>>()?;
+        let finals = verdicts.iter().filter(|verdict| verdict.is_final).count();
+        let error = geometric_mean(verdicts.iter().map(|verdict| verdict.error));
+        Some(Verdict { error, is_final: 2 * finals > verdicts.len() })
     }
 
-    /// The geometric mean over the outputs of the free-run RMSE, each as a share of its output's deviation. `None` if
-    /// the model diverges on this log or under the trial inputs.
-    pub fn error(&self, model: &Model, log: &Log, warmup: usize) -> Option<f64> {
-        let run = |log: &Log, warmup: usize| forecast(model, log, Horizon::Free, warmup).ok()?.rmse().ok();
-        let errors = run(log, warmup)?;
+    /// `None` if the model diverges on this log or under the trial inputs.
+    pub fn run(&self, model: &Model, log: &Log, warmup: usize) -> Option<Verdict> {
+        let free = forecast(model, log, Horizon::Free, warmup).ok()?;
+        let errors = free.rmse().ok()?;
         if !matches!(&model.map, Map::Polynomial(linear, _) if linear.degree() <= 1) {
-            run(&self.stressed, 0)?;
+            forecast(model, &self.stressed, Horizon::Free, 0).ok()?.rmse().ok()?;
         }
         let shares = errors.iter().zip(&self.deviations).map(|(error, deviation)| (error / deviation).max(EXACT / 2.0));
-        Some(geometric_mean(shares)).filter(|error| error.is_finite())
+        let error = geometric_mean(shares);
+        // Noise is white, but so is the misfit to a white input. Only a slow output tells the two apart.
+        let is_noise = |output: usize| {
+            let errors = free.errors(output);
+            colour(&errors).abs() < WHITE && colour(&free.measured[output]) > 0.7
+        };
+        error.is_finite().then(|| Verdict { error, is_final: error < EXACT || (0..errors.len()).all(is_noise) })
     }
+}
+
+/// The correlation between neighbours, about zero.
+fn colour(values: &[f64]) -> f64 {
+    dot(&values[1..], &values[..values.len() - 1]) / dot(values, values)
 }
 
 fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -34,7 +34,8 @@ impl Preview {
 /// The inputs that a model asks for to follow the longest episode at a higher speed.
 fn hurried(model: &Model, outputs: &[String], log: &Log) -> Result<Vec<f64>> {
     let rows = log.episodes().max_by_key(|rows| rows.len()).unwrap_or_default();
-    let faster = |name: &String| Ok(log.column(name)?[rows.clone()].iter().step_by(SPEED_UP).take(MOST_ROWS).copied().collect());
+    let faster =
+        |name: &String| Ok(log.column(name)?[rows.clone()].iter().step_by(SPEED_UP).take(MOST_ROWS).copied().collect());
     let columns: Vec<Vec<f64>> = outputs.iter().map(faster).collect::<Result<_>>()?;
     let column = |name: &str| outputs.iter().position(|known| known == name).map(|index| &columns[index][..]);
     Ok(matrix::entries(model.predict(&model.layout.features_along(columns[0].len(), column)?)?.as_ref()))

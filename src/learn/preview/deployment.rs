@@ -18,6 +18,13 @@ use crate::{Result, words};
 /// The blocks that are held out together: about half a period of the references.
 const FOLD: usize = 12;
 
+/// The jackknife overstates the variance where single folds carry much of the information. With this factor two
+/// deviations cover about 95% of the errors on the plants of `pipelines/suite.atg`.
+const SHRINK: f64 = 0.62;
+
+/// A log of few folds may agree with itself by chance.
+const LEAST_GAIN: f64 = 0.3;
+
 impl Fitted {
     /// The chosen filters as a structure.
     pub fn layout(&self) -> Result<Layout> {
@@ -144,9 +151,7 @@ fn calibrate(net: &Net, whitened: &Matrix, errors: &[f64]) -> Vec<Calibration> {
             let row = |row: usize| table.row(row).iter().copied().collect::<Vec<_>>();
             (target..table.nrows()).step_by(targets).map(row).map(|row| dot(&row, &row)).sum()
         };
-        let gain = (squares(&moves) / squares(whitened)).max(0.3);
-        let floor = 0.0 * net.noise[target] * net.target_axes[target].half_width;
-        Calibration { gain: 1.0 * gain, floor: floor * floor }
+        Calibration { gain: SHRINK * (squares(&moves) / squares(whitened)).max(LEAST_GAIN), floor: 0.0 }
     };
     (0..targets).map(calibration).collect()
 }

@@ -100,6 +100,10 @@ fn likelier([first, second]: [Net; 2], recording: &Recording, spacing: usize) ->
 impl Fitted {
     /// The log's columns that it was fitted to.
     pub(crate) fn recording<'a>(&self, log: &'a Log) -> Result<Recording<'a>> {
-        Recording::of(log, &self.inputs, &self.outputs)
+        let recording = Recording::of(log, &self.inputs, &self.outputs)?;
+        if Samples::new(&recording, self.spacing, self.net.bank.reach()).count() == 0.0 {
+            return Err(Error::invalid("the log is too short to be the one that was fitted").argument("log"));
+        }
+        Ok(recording)
     }
 }

@@ -82,7 +82,7 @@ pub(super) fn first_bank(recording: &Recording, spacing: usize, orders: usize) -
             }
             bank.delays[output] = delay;
             // Slow references hardly tell a lag from a delay, and the nonlinearity lies at the shorter.
-            let cost = misfit(&linear, &bank, &samples) + 1.0 * delay as f64 / spacing as f64;
+            let cost = misfit(&linear, &bank, &samples) + delay as f64 / spacing as f64;
             if cost < best.0 {
                 best = (cost, delay);
             }

@@ -18,7 +18,7 @@ impl Sum {
                 for (part, weight) in std::mem::take(&mut parts) {
                     *parts.entry([&part[..], &[factor]].concat()).or_default() += weight / half_width;
                     if centre != 0.0 {
-                        *parts.entry(part).or_default() -= weight * centre / half_width;
+                        *parts.entry(part).or_default() -= weight * (centre / half_width);
                     }
                 }
             }

@@ -128,7 +128,11 @@ impl Forecast {
     pub fn rmse(&self) -> Result<Vec<f64>> {
         match &self.divergence {
             Some(divergence) => Err(divergence.error()),
-            None => Ok((0..self.names.len()).map(|output| stats::rms(&self.errors(output))).collect()),
+            None => {
+                let overflow = || Error::failed("the errors are too large to square").hint("use larger units");
+                let rmse = |output| Some(stats::rms(&self.errors(output))).filter(|rmse| rmse.is_finite());
+                (0..self.names.len()).map(|output| rmse(output).ok_or_else(overflow)).collect()
+            }
         }
     }
 }

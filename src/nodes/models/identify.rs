@@ -32,10 +32,13 @@ fn identify(
     /// The oldest lag of the inputs that is searched, and so the longest delay.
     #[default(50)]
     max_lag: NonZeroUsize,
+    /// The work that the search may spend: 0.1 for a quick look, and 1 for up to about 20 s on two cores.
+    #[default(1)]
+    effort: f64,
 ) -> Result<Model> {
     let [inputs, outputs] = [inputs, outputs].map(|names| names.map(|names| names.0));
     let (inputs, outputs) = inputs_and_outputs(inputs.as_deref(), outputs.as_deref(), log.roles())?;
-    let question = Question { inputs, outputs, angles: &Several::or_empty(angles), max_lag: max_lag.get() };
+    let question = Question { inputs, outputs, angles: &Several::or_empty(angles), max_lag: max_lag.get(), effort };
     let Identified { model, recipe, validation_error, candidates } =
         learn::identify::identify(&log, question, call.settings().named_stream(Recipe::STREAM))?;
     let (error, equations) = (words::number((1e5 * validation_error).round() / 1e3), model.equations().join("\n"));

@@ -50,7 +50,7 @@ pub fn to_safetensors(model: &Model) -> Result<Vec<u8>> {
 ///
 /// ```
 /// use atg::learn::Status;
-/// use atg::output::export::{Sequential, load};
+/// use atg::export::{Sequential, load};
 ///
 /// let model = load("tests/fixtures/models/inverse.safetensors".as_ref(), &Sequential::default())?;
 /// let (dt, preview) = (model.dt.unwrap_or(1.0), model.layout.preview());

@@ -146,7 +146,9 @@ impl Figure {
     /// Fails unless the figure can be drawn.
     pub fn check(&self) -> Result<()> {
         if PANELS.check(self.panels.len() as f64)? == 0 || self.columns == 0 {
-            return Err(Error::invalid("a figure needs at least one panel and one column"));
+            return Err(
+                Error::invalid("a figure needs at least one panel and one column").hint("give at least one figure")
+            );
         }
         for (name, size) in [("width", self.width), ("height", self.height)] {
             if size.is_some_and(|size| !(160.0..=4000.0).contains(&size)) {

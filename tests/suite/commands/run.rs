@@ -131,3 +131,11 @@ fn watching_reruns_when_a_script_is_saved() {
     stopper.join().unwrap();
     assert_eq!([first.unwrap(), second.unwrap()], ["y  2", "y  1"]);
 }
+
+#[test]
+fn every_kind_of_line_end_gives_the_same_result() {
+    for end in ["\n", "\r\n", "\r"] {
+        let files = folder(&[("p.atg", &format!("// a comment{end}report x = 1{end}"))]);
+        assert_eq!(atg(files.path(), &["run", "p.atg", "--json"]).json()["reports"]["x"], 1);
+    }
+}

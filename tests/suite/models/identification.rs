@@ -8,7 +8,7 @@ use super::{Log, coefficient, log, names, noise, plus, respond};
 use crate::common::{failure, pipeline, reports, run};
 
 fn identified(log: &Log, inputs: &[&str], outputs: &[&str]) -> Identified {
-    let question = Question { inputs: &names(inputs), outputs: &names(outputs), angles: &[], max_lag: 50 };
+    let question = Question { inputs: &names(inputs), outputs: &names(outputs), angles: &[], max_lag: 50, effort: 0.3 };
     identify(log, question, Stream::new(0)).unwrap()
 }
 

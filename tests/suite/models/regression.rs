@@ -130,3 +130,14 @@ fn a_gaussian_process_takes_many_rows() {
     let model = regress(&u, &y, Learner::Gp(Gp::default()), None);
     assert_near(model.predict(&at(&[0.5])).unwrap()[(0, 0)], libm::tanh(1.0), 0.01);
 }
+
+#[test]
+fn a_gaussian_process_is_not_thrown_by_rows_that_its_tuning_missed() {
+    let u = noise(21, 3000, 1.0);
+    let mut y: Vec<f64> = u.iter().map(|&u| libm::sin(u)).collect();
+    y[1001] += 3.0;
+    let model = regress(&u, &y, Learner::Gp(Gp::default()), None);
+    for x in [-3.5, -1.0, 0.5, 3.5] {
+        assert_near(model.predict(&at(&[x])).unwrap()[(0, 0)], libm::sin(x), 0.05);
+    }
+}

@@ -110,11 +110,7 @@ fn abuse(name: &str, source: &str, parameters: &[(&str, Type)]) -> (usize, Vec<S
         let text = abused(source, name, &names, victim, &value);
         let (main, library) = text.split_once('\0').unwrap();
         std::fs::write(files.path().join("abuse.atg"), library).unwrap();
-        let started = std::time::Instant::now();
         let (outcome, messages) = run(&example(files.path(), main), &settings);
-        if started.elapsed().as_secs_f64() > 1.0 {
-            println!("SLOW {name}({victim}: {value}) {:?}", started.elapsed());
-        }
         let saved = outcome.saves.iter().map(|file| save::write(files.path(), &file.file, &file.value, &[]).err());
         let errors: Vec<_> = outcome.errors().map(|found| found.error.clone()).chain(saved.flatten()).collect();
         let finite = outcome.reports.iter().all(|(_, _, value)| is_finite(value));
