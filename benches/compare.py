@@ -1,6 +1,7 @@
 """The rows of docs/performance.md. Each side of a row runs in a process of its own, held to one core."""
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PAPER, ODD, LARGE = [3, 10, 10, 1], [5, 37, 19, 1], [21, 256, 256, 7]
-PLANTS = "delay_chain car mountain_car pendulum arm quadrotor delayed_servo creeping_stage".split()
+PLANTS = ["delay_chain", "car", "mountain_car", "pendulum", "arm", "quadrotor", "delayed_servo", "creeping_stage"]
 STUDY = ["run", "pipelines/paper_study.atg", "--no-cache", "--json"]
 
 Timer = Callable[[], float]
@@ -35,9 +36,9 @@ class Timers:
     def on_cores(self, command: list[str], cores: int) -> str:
         chosen = sorted(os.sched_getaffinity(0))[:cores]
         pinned = ["taskset", "-c", ",".join(map(str, chosen)), *command]
-        return subprocess.run(pinned, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(pinned, check=True, capture_output=True, text=True).stdout
 
-    def own(self, name: str, cores: int = 1, **sizes: object) -> Timer:
+    def own(self, name: str, cores: int = 1, /, **sizes: object) -> Timer:
         return lambda: float(self.on_cores([self.library, name, json.dumps(sizes)], cores))
 
     def python(self, script: str, name: str, **sizes: object) -> Timer:
@@ -96,13 +97,19 @@ def networks(timers: Timers) -> Iterator[Row]:
 def signals_and_plants(timers: Timers) -> Iterator[Row]:
     yield timers.both("spline of 5 segments, active limits", "Clarabel", 3, "splines", "limited_spline")
     for segments, wanted in [(100, 2), (100_000, 1)]:
-        yield timers.both(f"spline of {segments} segments, 3 axes", "SciPy", wanted, "splines", "spline", segments=segments)
-    yield Row("spline of 1000 segments, active limits", timers.own("long_spline", segments=1000), "0.5 s", lambda: 0.5, 1)
+        yield timers.both(
+            f"spline of {segments} segments, 3 axes", "SciPy", wanted, "splines", "spline", segments=segments
+        )
+    yield Row(
+        "spline of 1000 segments, active limits", timers.own("long_spline", segments=1000), "0.5 s", lambda: 0.5, 1
+    )
     for plant in PLANTS:
-        own, native = (timers.own("plant", name=plant, steps=50_000, native=native) for native in (False, True))
+        own, native = (timers.own("plant", 1, name=plant, steps=50_000, native=native) for native in (False, True))
         yield Row(f"std/{plant}, 50000 steps", own, "plain Rust", native, 1 / 3)
         if plant == "mountain_car":
-            yield Row("std/mountain_car, 50000 steps", own, "Gymnasium", timers.python("models", plant, steps=50_000), 30)
+            yield Row(
+                "std/mountain_car, 50000 steps", own, "Gymnasium", timers.python("models", plant, steps=50_000), 30
+            )
 
 
 def models(timers: Timers, file: str) -> Iterator[Row]:
@@ -118,10 +125,16 @@ def scaling(timers: Timers) -> Iterator[Row]:
     ]:
         two, one = (timers.own(name, cores, **sizes) for cores in (2, 1))
         yield Row(f"{work} on two threads", two, "one thread", one, 1.7)
-    yield Row("atg check pipelines/figures/figure4.atg", timers.process(["check", "pipelines/figures/figure4.atg"]), "20 ms", lambda: 0.02, 1)
+    yield Row(
+        "atg check pipelines/figures/figure4.atg",
+        timers.process(["check", "pipelines/figures/figure4.atg"]),
+        "20 ms",
+        lambda: 0.02,
+        1,
+    )
     # A weight takes one multiply-add forward, one for its gradient and, beyond the first layer, one backward.
     for widths, members, batch, steps in [(PAPER, 20, 64, 2000), (LARGE, 1, 256, 100)]:
-        layers = [a * b for a, b in zip(widths, widths[1:], strict=False)]
+        layers = [a * b for a, b in itertools.pairwise(widths)]
         peak = timers.own("fused_peak", operations=(3 * sum(layers) - layers[0]) * members * batch * steps)
         own = timers.own("adam", widths=widths, members=members, batch=batch, steps=steps, rows=13330)
         yield Row(f"Adam, {shape(widths)}", own, "the core's peak FMA rate", peak, 0)
@@ -136,7 +149,9 @@ def main() -> None:
     parser.add_argument("--atg", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--library", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--avx2", action="store_true", help="hold atg and JAX to AVX2")
-    parser.add_argument("--log", type=Path, help="a CSV of the columns u and y, such as Silverbox's, to race fastcan on")
+    parser.add_argument(
+        "--log", type=Path, help="a CSV of the columns u and y, such as Silverbox's, to race fastcan on"
+    )
     parser.add_argument("only", nargs="*", help="time only the rows that contain one of these words")
     options = parser.parse_args()
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", PYTHONDONTWRITEBYTECODE="1")
@@ -152,7 +167,10 @@ def main() -> None:
         if not options.only or any(word in row.work for word in options.only):
             own, other = row.own(), row.other()
             target = f"{row.wanted:.2g}{'' if other / own >= row.wanted else ', **missed**'}" if row.wanted else ""
-            print(f"| {row.work} | {seconds(own)} | {row.peer} | {seconds(other)} | {other / own:.3g} | {target} |", flush=True)
+            print(
+                f"| {row.work} | {seconds(own)} | {row.peer} | {seconds(other)} | {other / own:.3g} | {target} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """The workloads of `benches/models.rs` in fastcan, and the mountain car in Gymnasium."""
 
-from typing import Any
-
 import gymnasium
 import numpy as np
 import timing
-from fastcan.narx import make_narx
+from fastcan.narx import NARX, make_narx
 from timing import Work
 
 
@@ -14,7 +12,7 @@ def columns(file: str) -> tuple[np.ndarray, np.ndarray]:
     return np.array(table["u"])[:, None], np.array(table["y"])
 
 
-def fitted(u: np.ndarray, y: np.ndarray) -> Any:
+def fitted(u: np.ndarray, y: np.ndarray) -> NARX:
     return make_narx(u, y, n_terms_to_select=30, max_delay=5, poly_degree=3, verbose=0).fit(u, y)
 
 

@@ -1,7 +1,7 @@
 """The workloads of `benches/networks.rs` in JAX. The paper's network uses the code that is written for it alone."""
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import numpy as np
 import paper
 import timing
 from jax import lax
-from paper import F32, Array
+from paper import F32, Array, Tree
 from timing import Work
 
 PAPER = [3, 10, 10, 1]
@@ -18,7 +18,7 @@ RNG = np.random.default_rng(0)
 Layers = list[tuple[Array, Array]]
 
 
-def ready(function: Any, *arguments: Any) -> Work:
+def ready(function: Callable[..., Tree], *arguments: Tree) -> Work:
     """A call on arguments that are already JAX's, which waits for its result."""
     placed = jax.device_put(arguments)
     return lambda: jax.block_until_ready(function(*placed))
@@ -38,7 +38,7 @@ def initial(widths: list[int], members: int) -> Layers:
     ]
 
 
-def single(widths: list[int], dtype: Any) -> Layers:
+def single(widths: list[int], dtype: type) -> Layers:
     return [(w[0].astype(dtype), b[0].astype(dtype)) for w, b in initial(widths, 1)]
 
 
@@ -79,7 +79,7 @@ def adam(widths: list[int], members: int, batch: int, steps: int, rows: int) -> 
         return jnp.mean((units(layers, part[: widths[0]])[-1] - part[widths[0] :]) ** 2)
 
     def train(layers: Layers, data: Array, picks: Array) -> Layers:
-        def step(carry: Any, given: Any) -> Any:
+        def step(carry: Tree, given: Tree) -> Tree:
             (p, m, v), (index, rate, debias) = carry, given
             g = jax.vmap(jax.grad(loss))(p, data.at[index].get(mode="promise_in_bounds").mT)
             m = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, m, g)
@@ -101,13 +101,13 @@ def marquardt(widths: list[int], rows: int, iterations: int) -> Work:
         return paper.jacobian(p, z) if widths == PAPER else jacobian(unflatten(p, widths), z)
 
     def train(start: Array, z: Array, target: Array) -> Array:
-        def iterate(_: Array, carry: Any) -> Any:
+        def iterate(_: Array, carry: Tree) -> Tree:
             p, damping = carry
             out, j = derivatives(p, z)
             r = out - target
             gram, slope, now = j @ j.T / rows, j @ r / rows + ridge * p, jnp.mean(r * r) + ridge * p @ p
 
-            def attempt(state: Any) -> Any:
+            def attempt(state: Tree) -> Tree:
                 damping = state[1]
                 factor = jax.scipy.linalg.cho_factor(gram + (damping + ridge) * jnp.eye(len(p)))
                 q = p - jax.scipy.linalg.cho_solve(factor, slope)
@@ -132,7 +132,7 @@ def fisher(widths: list[int], rows: int, queries: int) -> Work:
         return ready(lambda p, data, z: paper.fisher(p, *paper.information(p, data, len(data)), z), p, data, z)
 
     def variances(layers: Layers, data: Array, blocks: Array) -> Array:
-        def add(sums: Any, block: Array) -> Any:
+        def add(sums: Tree, block: Array) -> Tree:
             out, j = jacobian(layers, block[:, :-1].T)
             return (sums[0] + j @ j.T, sums[1] + jnp.sum((out - block[:, -1]) ** 2)), None
 
@@ -163,7 +163,7 @@ def dropout(widths: list[int], passes: int, queries: int) -> Work:
     def variances(layers: Layers, masks: list[Array], z: Array) -> Array:
         _, first, *_, centre = units(layers, z)
 
-        def one(sums: Any, masks: list[Array]) -> Any:
+        def one(sums: Tree, masks: list[Array]) -> Tree:
             d = units([(w * mask, b) for (w, b), mask in zip(layers[1:], masks, strict=True)], first)[-1] - centre
             return (sums[0] + d, sums[1] + d * d), None
 

@@ -18,6 +18,7 @@ from scipy import sparse
 jax.config.update("jax_enable_x64", True)
 
 Array = Any  # NumPy's or JAX's
+Tree = Any  # nested tuples of those
 F32 = np.float32
 DT, H, P = 0.015, 10, 161
 EPISODES, SECONDS, STEPS, BATCH = 10, 20.0, 2000, 64
@@ -101,7 +102,7 @@ def schedule(steps: int) -> tuple[Array, Array]:
 def adam(params: Array, data: Array, rows: Array, keep: Array | None) -> Array:
     """params is (members, P), data (N, 4), rows (steps, members, batch) and keep (steps, 2, H, batch)."""
 
-    def step(carry: Any, given: Any) -> Any:
+    def step(carry: Tree, given: Tree) -> Tree:
         (p, m, v), (index, mask, rate, debias) = carry, given
         masks = () if mask is None else tuple(mask.astype(F32) / F32(0.95))
 
@@ -120,7 +121,7 @@ def adam(params: Array, data: Array, rows: Array, keep: Array | None) -> Array:
 def information(p: Array, data: Array, count: Array) -> tuple[Array, Array]:
     """J'J and S^2 over the first `count` episodes of data, which is (episodes, rows, 4)."""
 
-    def add(episode: Array, sums: Any) -> Any:
+    def add(episode: Array, sums: Tree) -> Tree:
         out, j = jacobian(p.astype(float), data[episode, :, :3].T)
         return sums[0] + j @ j.T, sums[1] + jnp.sum((out - data[episode, :, 3]) ** 2)
 
@@ -151,7 +152,7 @@ def dropout(p: Array, keep: Array, z: Array) -> tuple[Array, Array]:
     """One mask a pass, shared by all rows and folded into the weights."""
     h1, _, centre = layers(p, z)
 
-    def one(sums: Any, m: Array) -> Any:
+    def one(sums: Tree, m: Array) -> Tree:
         h2 = jnp.tanh((p[40:140].reshape(H, H) * m[0]) @ h1 + p[140:150, None])
         d = (p[150:160] * m[1]) @ h2 + p[160] - centre
         return (sums[0] + d, sums[1] + d * d), None
@@ -164,7 +165,7 @@ def dropout(p: Array, keep: Array, z: Array) -> tuple[Array, Array]:
 def simulate(u: Array) -> Array:
     """Rows of x1(k), x2(k), y(k+1) and u(k), from rest."""
 
-    def step(x: Array, now: Array) -> Any:
+    def step(x: Array, now: Array) -> Tree:
         following, y = advance(x, now)
         return following, jnp.stack([x[0], x[1], y, now])
 
@@ -175,7 +176,7 @@ def simulate(u: Array) -> Array:
 def track(params: Array, s: Scale, desired: Array) -> Array:
     """The closed loop's RMS error on each column of desired, which holds y(k+1)."""
 
-    def step(carry: Any, wanted: Array) -> Any:
+    def step(carry: Tree, wanted: Array) -> Tree:
         x, squares = carry
         z = s(jnp.concatenate([x, wanted[None]])).astype(params.dtype)
         x, y = advance(x, s.u0 + s.su * jax.vmap(net, (0, None))(params, z).mean(0))

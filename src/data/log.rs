@@ -48,7 +48,9 @@ pub(super) fn check_dt(dt: f64) -> Result<f64> {
     if dt > 0.0 && dt.is_finite() {
         return Ok(dt);
     }
-    Err(Error::invalid("the sample time must be a positive number of seconds").argument("dt"))
+    Err(Error::invalid("the sample time must be a positive number of seconds")
+        .hint("write `dt: 0.01` for 100 Hz")
+        .argument("dt"))
 }
 
 /// Which columns a plant called its inputs, outputs and states. All are empty for a log read from a file.

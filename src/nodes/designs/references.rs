@@ -87,10 +87,7 @@ fn spline_through(
     }
     let channels: Vec<Vec<f64>> =
         (0..width).map(|channel| waypoints.iter().map(|point| point[channel]).collect()).collect();
-    design::spline_through(&channels, &limits, duration).map_err(|error| match error.argument {
-        Some("times") => error.argument("duration"),
-        _ => error,
-    })
+    design::spline_through(&channels, &limits, duration)
 }
 
 /// The first harmonics of the duration with random phases, from rest at home and stretched to the limits.

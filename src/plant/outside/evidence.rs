@@ -12,8 +12,8 @@ use crate::words;
 /// A search over shifts looks at about this many rows.
 const PROBES: usize = 400;
 /// The share of a recording that may be left unexplained: while nothing is known of the machine, and afterwards.
-const FIRST_UNEXPLAINED: f64 = 0.97;
-const LATER_UNEXPLAINED: f64 = 0.15;
+const FIRST_UNEXPLAINED: f64 = 0.9;
+const LATER_UNEXPLAINED: f64 = 0.4;
 /// The share of a reference that the logged inputs may miss.
 const MOST_MISSED: f64 = 0.25;
 /// Another reference is the one that ran if it leaves this many times less unexplained.
@@ -61,7 +61,8 @@ pub fn input_shift(recording: &Aligned, reference: &[Vec<f64>]) -> i64 {
     let (starts_meet, ends_meet) = (-first, length - 1 - last);
     let shifts = starts_meet.min(ends_meet) - length / 4..=starts_meet.max(ends_meet) + length / 4;
     let (shift, misfit) = least(shifts, length, 1e-3, |shift| input_misfit(recording, reference, shift, stride));
-    if CLEARLY_BETTER * misfit < input_misfit(recording, reference, 0, stride) { shift } else { 0 }
+    // Some shift makes part of almost any smooth reference resemble part of another, so only a close match counts.
+    if CLEARLY_BETTER * misfit < input_misfit(recording, reference, 0, stride).min(MOST_MISSED) { shift } else { 0 }
 }
 
 /// A sample of a channel that rests before and after its ends.

@@ -147,6 +147,7 @@ impl SplineProblem {
         WAYPOINTS.check(count as f64 * self.waypoints.len() as f64)?;
         if count < 2 || self.waypoints.iter().any(|points| points.len() != count) {
             return Err(Error::invalid("a spline needs at least two waypoints, each with a number for every channel")
+                .hint("write `[0, 1]`, or `[[0, 0], [1, 2]]` for two channels")
                 .argument("waypoints"));
         }
         if times.len() != count {
@@ -167,6 +168,7 @@ impl SplineProblem {
                 words::number(pair[1]),
                 words::number(pair[0])
             ))
+            .hint("give each waypoint a later time than the one before, or a positive `duration`")
             .argument("times")),
             None => Ok(()),
         }

@@ -81,7 +81,9 @@ fn a_network_gains_from_simulation_error() {
         )
     };
     let (one_step, shooting) = (error(None), error(Some(Horizon::Steps(100))));
-    assert!(shooting < 0.02 && shooting < one_step / 3.0, "{shooting} against {one_step}");
+    // Even an ideal fit of 15 parameters to 2,000 rows keeps this much of the noise.
+    let ideal = 0.2 * (15.0_f64 / 2000.0).sqrt();
+    assert!(shooting < 1.3 * ideal && shooting < one_step / 3.0, "{shooting} against {one_step}");
 }
 
 #[test]

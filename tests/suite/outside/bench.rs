@@ -172,7 +172,9 @@ fn honest_recordings_of_every_kind_of_plant_are_accepted() {
                 [vec![0.0; 3], (0..points).map(|_| random.uniform(-size, size)).collect(), vec![0.0; 3]].concat();
             let reference = Signal::from_control_points(3, 1000.0 * machine.dt(), &[points]).unwrap();
             plant.experiment(&reference, &experiment(number, None)).unwrap_err();
-            let log = machine.record(&reference, None, Stream::new(number as u64)).unwrap();
+            // An experiment begins at rest, which for the car is the bottom of its valley.
+            let rest = (name == "mountain_car").then_some(&[-std::f64::consts::FRAC_PI_6, 0.0][..]);
+            let log = machine.record(&reference, rest, Stream::new(number as u64)).unwrap();
             let csv = atg::data::to_csv(&log.select([(&**output, &**output)]).unwrap());
             fs::write(folder.path().join(format!("{number:03}.log.csv")), csv).unwrap();
             plant.experiment(&reference, &experiment(number, None)).unwrap_or_else(|error| panic!("{name}: {error}"));
