@@ -1,25 +1,10 @@
 //! Eigenvalues of small matrices.
 
 use faer::c64;
-use nalgebra::DMatrix;
 
+use super::View;
 use super::portable::portable;
-use super::{Matrix, View};
 use crate::{Error, Result};
-
-/// The eigenvalues of a symmetric matrix, largest first, and its unit eigenvectors as columns in the same order.
-pub fn symmetric_eigen(matrix: View) -> Result<(Vec<f64>, Matrix)> {
-    let size = checked_size(matrix)?;
-    if size == 0 {
-        return Ok((Vec::new(), Matrix::new()));
-    }
-    let copy = DMatrix::from_fn(size, size, |i, j| matrix[(i, j)]);
-    let found = copy.try_symmetric_eigen(f64::EPSILON, 100 * size).ok_or_else(not_converged)?;
-    let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by(|&i, &j| found.eigenvalues[j].total_cmp(&found.eigenvalues[i]));
-    let vectors = Matrix::from_fn(size, size, |i, j| found.eigenvectors[(i, order[j])]);
-    Ok((order.iter().map(|&j| found.eigenvalues[j]).collect(), vectors))
-}
 
 /// The eigenvalues of a square matrix, largest in magnitude first.
 pub fn eigenvalues(matrix: View) -> Result<Vec<c64>> {

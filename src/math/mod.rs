@@ -18,7 +18,7 @@ pub mod stats;
 mod tanh;
 
 pub use cholesky::Cholesky;
-pub use eigen::{eigenvalues, spectral_radius, symmetric_eigen};
+pub use eigen::{eigenvalues, spectral_radius};
 pub use evidence::{Prior, Regularized};
 pub use least_squares::{LeastSquares, Solution, least_squares};
 pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};

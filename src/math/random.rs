@@ -53,11 +53,6 @@ impl Random {
         self.generator.next_u32()
     }
 
-    /// Fills `bytes` with random bits.
-    pub fn fill(&mut self, bytes: &mut [u8]) {
-        self.generator.fill_bytes(bytes);
-    }
-
     /// Uniform on [low, high).
     #[inline]
     pub fn uniform(&mut self, low: f64, high: f64) -> f64 {

@@ -24,11 +24,7 @@ struct Linear {
 impl Plant {
     /// A linear plant from its matrices, each a list of rows. Its columns are `x1`…, `u` and `y`, or `u1`… and `y1`….
     pub fn linear(a: &[Vec<f64>], b: &[Vec<f64>], c: &[Vec<f64>], dt: f64) -> Result<Self> {
-        let (order, inputs) = (a.len(), b.first().map_or(0, Vec::len));
-        check_matrix("a", a, order, order, "one row and one column for each state")?;
-        check_matrix("b", b, order, inputs, "one row for each state and one column for each input")?;
-        check_matrix("c", c, c.len(), order, "one row for each output and one column for each state")?;
-        ENTRIES.check(order as f64 * (order + inputs + c.len()) as f64)?;
+        let (order, inputs) = check_sizes(a, b, c)?;
 
         let advance = product(a.iter().zip(b).map(|(a, b)| [&a[..], b].concat()));
         let never_ends = Vec::new();
@@ -40,6 +36,22 @@ impl Plant {
         let code = Compiled::new(&advance, &observe, inputs, Vec::new(), 1);
         Self::simulated(dt, roles, Arc::new(Linear { states, code }))
     }
+
+    /// The plant dx/dt = A·x + B·u, sampled exactly with its input held over each step.
+    pub fn continuous_linear(a: &[Vec<f64>], b: &[Vec<f64>], c: &[Vec<f64>], dt: f64) -> Result<Self> {
+        check_sizes(a, b, c)?;
+        let (a, b) = super::sampling::hold(a, b, dt)?;
+        Self::linear(&a, &b, c, dt)
+    }
+}
+
+/// The numbers of states and of inputs, if the matrices agree on them.
+fn check_sizes(a: &[Vec<f64>], b: &[Vec<f64>], c: &[Vec<f64>]) -> Result<(usize, usize)> {
+    let (order, inputs) = (a.len(), b.first().map_or(0, Vec::len));
+    check_matrix("a", a, order, order, "one row and one column for each state")?;
+    check_matrix("b", b, order, inputs, "one row for each state and one column for each input")?;
+    check_matrix("c", c, c.len(), order, "one row for each output and one column for each state")?;
+    ENTRIES.check(order as f64 * (order + inputs + c.len()) as f64).map(|_| (order, inputs))
 }
 
 impl Dynamics for Linear {

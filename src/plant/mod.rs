@@ -7,6 +7,7 @@ mod law;
 mod linear;
 mod outside;
 mod record;
+mod sampling;
 mod scripted;
 mod simulation;
 mod standard;

@@ -143,17 +143,6 @@ impl ChannelLimits {
         let reachable = Interval::new(previous + self.velocity().low * dt, previous + self.velocity().high * dt);
         self.value().clamp(reachable.clamp(wanted))
     }
-
-    /// Clamps a run of samples that starts from home, and counts those that it changed.
-    pub fn clamp_samples(&self, samples: &mut [f64], dt: f64) -> usize {
-        let (mut previous, mut changed) = (self.home, 0);
-        for sample in samples {
-            previous = self.clamp_step(previous, *sample, dt);
-            changed += usize::from(previous != *sample);
-            *sample = previous;
-        }
-        changed
-    }
 }
 
 impl Limits {

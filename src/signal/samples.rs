@@ -71,7 +71,11 @@ impl Waveform for Samples {
     }
 
     fn sample(&self, dt: f64, steps: usize, derivative: usize) -> Result<Vec<Vec<f64>>> {
-        let resample = |samples| (0..steps).map(|step| self.value(samples, step as f64 * dt, derivative)).collect();
+        let resample = |samples: &[f64]| {
+            let copied = if dt == self.dt && derivative == 0 { steps.min(samples.len()) } else { 0 };
+            let rest = (copied..steps).map(|step| self.value(samples, step as f64 * dt, derivative));
+            samples[..copied].iter().copied().chain(rest).collect()
+        };
         Ok(self.channels.iter().map(Vec::as_slice).map(resample).collect())
     }
 

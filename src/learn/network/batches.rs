@@ -1,72 +1,67 @@
 //! Random batches of training rows, as the columns that the kernels want.
+//!
+//! Fetching rows one by one would take a tenth of a small network's step. So the rows are stored in strides of the
+//! golden ratio, where any run of them is spread evenly over the data, and a batch is a few runs from random places.
 
-use bytemuck::{cast_ref, cast_slice_mut};
 use rayon::prelude::*;
 
 use crate::math::{Random, View};
 
-/// Rows that are converted at once: they stay in the cache while each column is written.
-const BLOCK: usize = 1024;
+/// The rows that one draw brings.
+const RUN: usize = 16;
 
-/// Inputs and then targets, row by row in groups of four columns, so that one load fetches four numbers of a row.
+/// Inputs and then targets. Each column goes on for a run past its end, into its own beginning.
 pub(super) struct Samples {
-    rows: u32,
-    columns: usize,
-    values: Vec<[f32; 4]>,
-}
-
-/// Room for one batch.
-pub(super) struct Batch {
-    picks: Vec<u32>,
-    columns: Vec<f32>,
+    rows: usize,
+    inputs: usize,
+    values: Vec<f32>,
 }
 
 impl Samples {
     pub fn new(x: View, y: View) -> Self {
-        let columns = x.ncols() + y.ncols();
-        let groups = columns.div_ceil(4);
-        let mut values = vec![[0.0; 4]; x.nrows() * groups];
-        values.par_chunks_mut(BLOCK * groups).with_min_len(32).enumerate().for_each(|(block, values)| {
-            for (index, column) in x.col_iter().chain(y.col_iter()).enumerate() {
-                let column = column.subrows(block * BLOCK, values.len() / groups);
-                for (row, &value) in values.as_flattened_mut().chunks_exact_mut(4 * groups).zip(column.iter()) {
-                    row[index] = value as f32;
+        let rows = x.nrows();
+        let golden = (0.618_033_988_749_895 * rows as f64) as usize;
+        let stride = (golden..).find(|&stride| coprime(stride, rows)).unwrap_or(1);
+        let mut values = vec![0.0; (rows + RUN) * (x.ncols() + y.ncols())];
+        let sources: Vec<_> = x.col_iter().chain(y.col_iter()).collect();
+        values.par_chunks_exact_mut(rows + RUN).zip(sources).with_min_len(1 + 30_000 / rows).for_each(
+            |(column, source)| {
+                // Scattering is the faster way round, and the stride's inverse spreads as evenly as the stride itself.
+                let mut place = 0;
+                for &value in source.iter() {
+                    column[place] = value as f32;
+                    place += stride;
+                    place -= if place >= rows { rows } else { 0 };
                 }
-            }
-        });
-        Self { rows: x.nrows() as u32, columns, values }
+                (rows..rows + RUN).for_each(|place| column[place] = column[place - rows]);
+            },
+        );
+        Self { rows, inputs: x.ncols(), values }
     }
 
-    /// For columns of `height` rows.
-    pub fn batch(&self, height: usize) -> Batch {
-        Batch { picks: vec![0; height], columns: vec![0.0; 4 * height * self.groups()] }
+    /// Draws one row, of inputs and then targets.
+    pub fn row(&self, row: &mut [f32], random: &mut Random) {
+        let column = self.values[self.place(random)..].iter().step_by(self.rows + RUN);
+        row.iter_mut().zip(column).for_each(|(entry, &value)| *entry = value);
     }
 
-    /// Draws one row.
-    pub fn row(&self, random: &mut Random) -> &[f32] {
-        &self.values[self.start(random.bits())..].as_flattened()[..self.columns]
-    }
-
-    /// Draws rows with replacement. Returns the columns of inputs, then of targets, then up to three of zeros.
-    pub fn draw<'a>(&self, Batch { picks, columns }: &'a mut Batch, random: &mut Random) -> &'a [f32] {
-        random.fill(cast_slice_mut(picks));
-        for (group, columns) in columns.chunks_exact_mut(4 * picks.len()).enumerate() {
-            // Copied as whole numbers, of which a core stores more in a cycle.
-            let (left, right) = cast_slice_mut::<f32, u32>(columns).split_at_mut(2 * picks.len());
-            let ((a, b), (c, d)) = (left.split_at_mut(picks.len()), right.split_at_mut(picks.len()));
-            for ((((&pick, a), b), c), d) in picks.iter().zip(a).zip(b).zip(c).zip(d) {
-                [*a, *b, *c, *d] = *cast_ref::<_, [u32; 4]>(&self.values[self.start(u32::from_le(pick)) + group]);
-            }
+    /// Fills columns of `height` rows, which is a whole number of runs.
+    pub fn draw(&self, inputs: &mut [f32], targets: &mut [f32], height: usize, random: &mut Random) {
+        let (length, runs) = (self.rows + RUN, height / RUN);
+        let (inputs, targets) = (inputs.as_chunks_mut::<RUN>().0, targets.as_chunks_mut::<RUN>().0);
+        for run in 0..runs {
+            let start = self.place(random);
+            let from = |column: usize| *self.values[column * length + start..].first_chunk().expect("a run fits");
+            (0..self.inputs).for_each(|column| inputs[column * runs + run] = from(column));
+            (0..targets.len() / runs).for_each(|column| targets[column * runs + run] = from(self.inputs + column));
         }
-        columns
     }
 
-    fn groups(&self) -> usize {
-        self.columns.div_ceil(4)
+    fn place(&self, random: &mut Random) -> usize {
+        ((u64::from(random.bits()) * self.rows as u64) >> 32) as usize
     }
+}
 
-    /// Where the row begins that 32 random bits choose.
-    fn start(&self, bits: u32) -> usize {
-        ((u64::from(bits) * u64::from(self.rows)) >> 32) as usize * self.groups()
-    }
+fn coprime(a: usize, b: usize) -> bool {
+    if b == 0 { a == 1 } else { coprime(b, a % b) }
 }

@@ -7,7 +7,7 @@ use candle_core::{CpuStorage, InplaceOp1, Layout};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::batches::{Batch, Samples};
+use super::batches::Samples;
 use super::few_rows::FewRows;
 use super::pass::multiply;
 use super::{Architecture, Pass, refuse};
@@ -22,7 +22,7 @@ inventory::submit!(STEPS);
 const BATCH: Cap = Cap { what: "rows in a batch", most: 10_000_000, remedy: "use a smaller batch" };
 inventory::submit!(BATCH);
 
-/// Training on the mean squared error of random batches, drawn with replacement.
+/// Training on the mean squared error of random batches.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Descent {
     /// How a gradient becomes a step.
@@ -96,13 +96,15 @@ const FEW: usize = 8;
 struct Worker {
     rows: usize,
     lanes: Lanes,
+    /// Room for a chunk's targets, or for one whole row.
+    drawn: Vec<f32>,
     gradient: Aligned<f32>,
     random: Random,
 }
 
 /// What the lanes of a vector run along.
 enum Lanes {
-    Rows(Pass<f32>, Batch),
+    Rows(Pass<f32>),
     Units(FewRows),
 }
 
@@ -188,33 +190,36 @@ impl<'a> Run<'a> {
             let height = share.len().div_ceil(share.len().div_ceil(tallest)).next_multiple_of(f32::LINE);
             let lanes = match batch {
                 ..=FEW => Lanes::Units(FewRows::new(self.architecture, batch)),
-                _ => Lanes::Rows(Pass::new(self.architecture, height), self.samples.batch(height)),
+                _ => Lanes::Rows(Pass::new(self.architecture, height)),
             };
             let gradient = Aligned::zeros(lanes.places(parameters).last().map_or(0, |[_, padded]| padded.end));
-            Worker { rows: share.len(), lanes, gradient, random: stream.index(index as u64).random() }
+            let Architecture { inputs, outputs, .. } = *self.architecture;
+            let drawn = vec![0.0; if batch <= FEW { inputs + outputs } else { outputs * height }];
+            Worker { rows: share.len(), lanes, drawn, gradient, random: stream.index(index as u64).random() }
         };
         chunks(0..batch, batch.div_ceil(count.unwrap_or(1))).enumerate().map(worker).collect()
     }
 
     fn add_gradient(&self, worker: &mut Worker, parameters: &[f32]) {
-        let Worker { rows, lanes, gradient, random } = worker;
-        let Architecture { inputs, outputs, .. } = *self.architecture;
-        let weight = 2.0 / (self.settings.batch * outputs) as f32;
-        let (pass, batch) = match lanes {
-            Lanes::Rows(pass, batch) => (pass, batch),
+        let Worker { rows, lanes, drawn, gradient, random } = worker;
+        let weight = 2.0 / (self.settings.batch * self.architecture.outputs) as f32;
+        let pass = match lanes {
+            Lanes::Rows(pass) => pass,
             Lanes::Units(pass) => {
-                (0..*rows).for_each(|row| pass.load(row, self.samples.row(random)));
+                for row in 0..*rows {
+                    self.samples.row(drawn, random);
+                    pass.load(row, drawn);
+                }
                 pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, f32::LINE, random));
                 return pass.gradient(parameters, weight, gradient);
             }
         };
         let height = pass.height();
         for chunk in chunks(0..*rows, height) {
-            let (x, y) = self.samples.draw(batch, random).split_at(inputs * height);
-            pass.inputs_mut().copy_from_slice(x);
+            self.samples.draw(pass.inputs_mut(), drawn, height, random);
             pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, height, random));
             let (predictions, seeds) = pass.outputs_and_seeds();
-            for ((seed, prediction), target) in seeds.iter_mut().zip(predictions).zip(y) {
+            for ((seed, prediction), target) in seeds.iter_mut().zip(predictions).zip(&*drawn) {
                 *seed = weight * (prediction - target);
             }
             if chunk.len() < height {

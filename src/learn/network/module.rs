@@ -1,7 +1,8 @@
 //! A network as a candle module: one custom operation on the fixed-order kernels, since candle's own `matmul` and
 //! `tanh` round differently on each CPU.
 
-use candle_core::{CpuStorage, CustomOp2, DType, Layout, Module, Result, Shape, Tensor, bail};
+use candle_core::{CpuStorage, CustomOp2, DType, Layout, Result, Shape, Tensor, bail};
+use candle_nn::Module;
 
 use super::{Architecture, Network, Pass};
 use crate::math::kernel::{CHUNK, chunks, pack, unpack};

@@ -53,7 +53,7 @@ fn mlp(
 
 /// Trains by stochastic gradient descent with momentum.
 ///
-/// Batches are drawn with replacement, and the rate falls along a cosine to a hundredth of its first value.
+/// Each batch is drawn afresh, and the rate falls along a cosine to a hundredth of its first value.
 #[apply(node!)]
 #[runs(Folded)]
 #[example("report training = sgd(steps: 5000, batch: 32, rate: 0.05)")]
@@ -80,7 +80,7 @@ fn sgd(
 
 /// Trains by Adam.
 ///
-/// Batches are drawn with replacement, and the rate falls along a cosine to a hundredth of its first value. The moments
+/// Each batch is drawn afresh, and the rate falls along a cosine to a hundredth of its first value. The moments
 /// decay by 0.9 and 0.999, and start afresh in each `fit`.
 #[apply(node!)]
 #[runs(Folded)]

@@ -27,8 +27,12 @@ fn linear_plant(
     dt: f64,
     /// The standard deviation of the sensor noise: one for all that is measured, or a record by column.
     noise: Option<Noise>,
+    /// Whether A and B give dx/dt. The plant is then sampled exactly, with its input held over each step.
+    #[default(false)]
+    continuous: bool,
 ) -> Result<Plant> {
-    let plant = Plant::linear(&a.rows(), &b.flat_as_column(), &c.rows(), dt)?;
+    let make = if continuous { Plant::continuous_linear } else { Plant::linear };
+    let plant = make(&a.rows(), &b.flat_as_column(), &c.rows(), dt)?;
     Noise::add(noise, plant)
 }
 

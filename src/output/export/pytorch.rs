@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use candle_core::{DType, Tensor};
+use candle_nn::Linear;
 
 use crate::learn::network::{Activation, Architecture, Network};
 use crate::learn::{Map, Model, Scaling, Sketch};
@@ -31,12 +32,12 @@ impl Sequential {
     /// The model has no scaling and no history: each row's outputs follow from that row's inputs.
     pub(super) fn model(&self, tensors: BTreeMap<String, Tensor>) -> Result<Model> {
         let layers = layers(tensors)?;
-        let mut hidden: Vec<usize> = layers.iter().map(|layer| layer.dims()[0]).collect();
-        let (inputs, outputs) = (layers[0].dims()[1] - 1, hidden.pop().unwrap_or_default());
+        let mut hidden: Vec<usize> = layers.iter().map(|layer| layer.weight().dims()[0]).collect();
+        let (inputs, outputs) = (layers[0].weight().dims()[1], hidden.pop().unwrap_or_default());
         let activation = self.activation.unwrap_or_default();
         let architecture = Architecture { inputs, hidden, outputs, activation, bypass: false };
         architecture.check()?;
-        let flat: Vec<Tensor> = layers.iter().map(Tensor::flatten_all).collect::<candle_core::Result<_>>()?;
+        let flat: Vec<Tensor> = layers.iter().map(flatten).collect::<candle_core::Result<_>>()?;
         let network = Network::from_tensor(architecture, Tensor::cat(&flat, 0)?.unsqueeze(0)?, 1)?;
 
         let inputs = names(self.inputs.as_deref(), inputs, "x", "inputs")?;
@@ -60,8 +61,18 @@ impl Sequential {
     }
 }
 
-/// Each layer's weights with its biases as a last column, in the order of the numbers in their names.
-fn layers(mut tensors: BTreeMap<String, Tensor>) -> Result<Vec<Tensor>> {
+/// For each output, its weights and then its bias.
+fn flatten(layer: &Linear) -> candle_core::Result<Tensor> {
+    let weight = layer.weight().to_dtype(DType::F64)?;
+    let bias = layer.bias().map_or_else(
+        || Tensor::zeros(weight.dims()[0], DType::F64, weight.device()),
+        |bias| bias.to_dtype(DType::F64),
+    )?;
+    Tensor::cat(&[weight, bias.unsqueeze(1)?], 1)?.flatten_all()
+}
+
+/// The layers, in the order of the numbers in their names.
+fn layers(mut tensors: BTreeMap<String, Tensor>) -> Result<Vec<Linear>> {
     let refuse = |message: String| {
         Error::failed(message)
             .hint("`load` takes a model saved by atg, or a PyTorch Sequential of Linear layers and activations")
@@ -78,18 +89,18 @@ fn layers(mut tensors: BTreeMap<String, Tensor>) -> Result<Vec<Tensor>> {
             pair[0], pair[1]
         )));
     }
-    let mut layers: Vec<Tensor> = Vec::new();
+    let mut layers: Vec<Linear> = Vec::new();
     for prefix in prefixes {
         let weight = tensors.remove(&format!("{prefix}weight")).expect("the name came from this map");
         let (outputs, inputs) =
             weight.dims2().map_err(|_| refuse(format!("`{prefix}weight` is not a Linear layer's matrix")))?;
-        let bias = tensors
-            .remove(&format!("{prefix}bias"))
-            .map_or_else(|| Tensor::zeros(outputs, DType::F64, weight.device()), Ok)?;
-        if bias.dims() != [outputs] || layers.last().is_some_and(|before| before.dims()[0] != inputs) {
+        let bias = tensors.remove(&format!("{prefix}bias"));
+        if bias.iter().any(|bias| bias.dims() != [outputs])
+            || layers.last().is_some_and(|before| before.weight().dims()[0] != inputs)
+        {
             return Err(refuse(format!("`{prefix}weight` does not fit its bias or the layer before it")));
         }
-        layers.push(Tensor::cat(&[weight.to_dtype(DType::F64)?, bias.to_dtype(DType::F64)?.unsqueeze(1)?], 1)?);
+        layers.push(Linear::new(weight, bias));
     }
     match tensors.keys().next() {
         Some(name) => Err(refuse(format!("the tensor `{name}` belongs to no Linear layer"))),

@@ -88,9 +88,6 @@ fn eigenvalues_of_a_cycle_lie_on_the_unit_circle() {
         assert!(values.len() == size && values.iter().all(|value| (value.norm_sqr() - 0.81).abs() < 1e-12));
     }
     assert_eq!(math::spectral_radius(Matrix::zeros(3, 3).as_ref()).unwrap(), 0.0);
-    let (values, vectors) = math::symmetric_eigen(mat![[2.0, 1.0], [1.0, 2.0]].as_ref()).unwrap();
-    assert_close(matrix::column(&values), matrix::column(&[3.0, 1.0]), 1e-14);
-    assert!((vectors[(0, 0)] - vectors[(1, 0)]).abs() < 1e-14);
 }
 
 #[test]

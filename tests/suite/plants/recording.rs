@@ -120,3 +120,14 @@ fn a_rollout_does_not_depend_on_its_neighbours() {
         }
     }
 }
+
+#[test]
+fn a_continuous_linear_plant_is_sampled_exactly() {
+    // An undamped oscillator, which turns by three radians in each sample, answers a step with 1 − cos(ωt).
+    let found = crate::common::reports(
+        "let spring = linear_plant(a: [[0, 1], [-900, 0]], b: [[0], [900]], c: [[1, 0]], dt: 0.1, continuous: true)
+        let log = record(spring, signal(|t| 1, duration: 10))
+        report error = max(abs(log.y - (1 - cos(30 * log.t))))",
+    );
+    assert!(found["error"].as_f64().unwrap() < 1e-11, "{found}");
+}

@@ -59,9 +59,11 @@ fn samples_are_checked_from_rest_to_rest() {
 
 #[test]
 fn the_clamp_keeps_value_and_velocity() {
-    let mut samples = [0.5, 9.0, 9.0, 9.0, 1.75, -9.0];
-    assert_eq!(limits([-1.0, 2.0], &[2.0]).entries()[0].clamp_samples(&mut samples, 0.5), 4);
-    assert_eq!(samples, [0.5, 1.5, 2.0, 2.0, 1.75, 0.75]);
+    let (channel, mut last) = (limits([-1.0, 2.0], &[2.0]).entries()[0], 0.0);
+    for (wanted, allowed) in [(0.5, 0.5), (9.0, 1.5), (9.0, 2.0), (9.0, 2.0), (1.75, 1.75), (-9.0, 0.75)] {
+        last = channel.clamp_step(last, wanted, 0.5);
+        assert_eq!(last, allowed);
+    }
 }
 
 #[test]
