@@ -60,6 +60,8 @@ assert(vim.deep_equal(vim.api.nvim_win_get_cursor(0), { 2, 3 }))
 
 for _, case in ipairs(vim.json.decode(table.concat(vim.fn.readfile(here .. "/highlighting.json")))) do
   vim.api.nvim_buf_set_lines(0, 0, -1, true, { case.line })
+  -- Vim goes on from the column that it was last asked about, unless an earlier one makes it start again.
+  vim.fn.synID(1, 1, 1)
   local first, last = case.line:find(case.word, 1, true)
   for column = first, last do
     local group = vim.fn.synIDattr(vim.fn.synID(1, column, 1), "name")

@@ -11,6 +11,9 @@ use crate::script::Callback;
 use crate::signal::{ChannelLimits, Limits};
 use crate::{Error, Result, words};
 
+/// By about this share a plant departs from its model, for each half-width of the data that it moves beyond them.
+const STRAY: f64 = 0.1;
+
 /// A structure with the function that a learner fitted to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Model {
@@ -91,11 +94,29 @@ impl Model {
     /// The predictive variance of each target, for rows of features.
     pub fn variances(&self, features: &Matrix) -> Result<Matrix> {
         let mut variances = self.map.variances(self.scaled(features)?.as_ref())?;
-        for target in 0..variances.ncols() {
+        let strays = self.strays(features);
+        for (target, axis) in self.scaling.targets.iter().enumerate() {
             let Calibration { gain, floor } = self.unscaling(target);
-            variances.col_as_slice_mut(target).iter_mut().for_each(|variance| *variance = gain * *variance + floor);
+            for (variance, stray) in variances.col_as_slice_mut(target).iter_mut().zip(&strays) {
+                *variance = gain * *variance + floor + (stray * axis.half_width) * (stray * axis.half_width);
+            }
         }
         finite(variances)
+    }
+
+    /// For each row, a calibrated model's scaled deviation from not knowing the plant there. The calibration holds among
+    /// the data only, and a small network is sure of itself where it has never been. At d half-widths outside the data
+    /// this is [`STRAY`]·d²/(1 + d): next to nothing nearby, and in proportion to the distance far away.
+    fn strays(&self, features: &Matrix) -> Vec<f64> {
+        let mut squares = vec![0.0; features.nrows()];
+        let boxes = if self.calibration.is_empty() { Vec::new() } else { self.trusted() };
+        for (feature, [low, high]) in boxes.into_iter().enumerate().filter(|(_, [low, high])| low < high) {
+            for (square, value) in squares.iter_mut().zip(features.col_as_slice(feature)) {
+                let outside = 2.0 * (value - value.clamp(low, high)) / (high - low);
+                *square += outside * outside;
+            }
+        }
+        squares.into_iter().map(|square: f64| STRAY * square / (1.0 + square.sqrt())).collect()
     }
 
     /// F and d such that F·Fᵀ + d·I is one target's covariance between rows of features.

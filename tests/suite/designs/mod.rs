@@ -101,6 +101,8 @@ fn a_target_stops_the_run_and_one_out_of_reach_is_named() {
     let reached = numbers(&reports(&with_target("0.002"))["uncertainty"]);
     let (last, earlier) = reached.split_last().unwrap();
     assert!(reached.len() < 6 && *last <= 0.002 && earlier.iter().all(|&value| value > 0.002), "{reached:?}");
+    // The first episode is too gentle to show the friction and the gravity, and its model is off by about 0.3.
+    assert!(reached[0] > 0.03, "{reached:?}");
     assert!(remarks(&with_target("1e-9")).contains("above the target"));
 }
 
