@@ -23,7 +23,7 @@ const DEPENDENT: f64 = 1e-22;
 pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize) -> Result<Vec<Narx>> {
     let (inputs, outputs) = (simplest.inputs.len(), simplest.outputs.len());
     let longest = log.episodes().map(|episode| episode.len()).max().unwrap_or(0);
-    let room = (longest / 5).min(log.rows() / 4).max(1);
+    let room = (longest / 2).min(log.rows() / 5).max(1);
     let (nu, ny) = (max_lag.min(room).min(MOST_COLUMNS / inputs), MOST_OUTPUT_LAGS.min(room));
     let is_angle = simplest.outputs.iter().any(|name| simplest.angles.contains(name));
     let table = Table::of(log, &Narx { nu, ny, delay: 0, ..simplest.clone() })?;

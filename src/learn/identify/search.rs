@@ -71,7 +71,19 @@ impl<'a> Search<'a> {
         for family in families.into_iter().chain([Family::Network { units: 3, members }]) {
             search.try_all(starts.iter().map(|start| whole_if_small(Recipe { family, ..start.clone() })));
         }
-        search.climb(ROUNDS, |best| [other_sizes(best), mechanisms(best, clues), other_lags(best, clues)].concat());
+        let neighbours = |best: &Recipe| [other_sizes(best), mechanisms(best, clues), other_lags(best, clues)].concat();
+        search.climb(ROUNDS, neighbours);
+
+        // A log without noise can pay for a polynomial that seemed hopeless, and one step ahead that costs little to try.
+        let before = search.best();
+        for degree in [3, 5] {
+            let (family, horizon) = (Family::Polynomial { degree, terms: Some(24) }, Horizon::Steps(1));
+            let small = starts.iter().filter(|start| Regression::candidates(start.features(), degree) <= 500.0);
+            search.try_all(small.map(|start| whole_if_small(Recipe { family, horizon, ..start.clone() })));
+        }
+        if search.best() != before {
+            search.climb(ROUNDS, neighbours);
+        }
         search.trials
     }
 
@@ -111,8 +123,7 @@ impl<'a> Search<'a> {
             let fits = 3.0 * recipe.parameters() < (self.validation.sample.rows() * recipe.narx.outputs.len()) as f64;
             let is_hopeless = self.best().is_some_and(|best| self.handicap(&recipe) > self.handicap(&best) + HOPELESS);
             if fits
-                && !is_hopeless
-                && (work < self.budget / 2.0 || recipe.horizon == Horizon::Steps(1))
+                && (recipe.horizon == Horizon::Steps(1) || !is_hopeless && work < self.budget / 2.0)
                 && recipe.features() > 0
                 && !self.tried.contains(&recipe)
             {

@@ -47,6 +47,17 @@ fn two_outputs_of_two_inputs_are_found_over_episodes() {
 }
 
 #[test]
+fn short_episodes_and_slow_clean_logs_are_identified() {
+    let found = reports(
+        "let short = join([for i in 0..40: record(plant(\"std/delay_chain\"), white_noise(sd: 1, duration: 30))])
+        report lags = identify(short).lags
+        let slow = record(plant(\"std/mountain_car\"), white_noise(sd: 0.5, duration: 1000))
+        report error = score(identify(slow, effort: 0.05), slow, horizon: \"free\").nrmse.position",
+    );
+    assert!(found["lags"]["nu"] == 7 && found["error"].as_f64().unwrap() < 0.01, "{found}");
+}
+
+#[test]
 fn an_end_stop_is_found_and_a_mere_peak_is_not() {
     let u = respond(&noise(5, 4200, 1.0), |y, u| 0.5 * y(1) + u(0));
     let stopped = respond(&u, |y, u| (0.8 * y(1) + 0.3 * u(1)).min(0.9));
