@@ -125,13 +125,8 @@ def scaling(timers: Timers) -> Iterator[Row]:
     ]:
         two, one = (timers.own(name, cores, **sizes) for cores in (2, 1))
         yield Row(f"{work} on two threads", two, "one thread", one, 1.7)
-    yield Row(
-        "atg check pipelines/figures/figure4.atg",
-        timers.process(["check", "pipelines/figures/figure4.atg"]),
-        "20 ms",
-        lambda: 0.02,
-        1,
-    )
+    for file in ("pipelines/suite.atg", "pipelines/paper_study.atg", "pipelines/figures/figure4.atg"):
+        yield Row(f"atg check {file}", timers.process(["check", file]), "20 ms", lambda: 0.02, 1)
     # A weight takes one multiply-add forward, one for its gradient and, beyond the first layer, one backward.
     for widths, members, batch, steps in [(PAPER, 20, 64, 2000), (LARGE, 1, 256, 100)]:
         layers = [a * b for a, b in itertools.pairwise(widths)]
