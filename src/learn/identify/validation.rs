@@ -92,7 +92,9 @@ impl Validation {
         let verdicts: Vec<Verdict> = self.folds.par_iter().map(judge).collect::<Option<_>>()?;
         let finals = verdicts.iter().filter(|verdict| verdict.is_final).count();
         let error = geometric_mean(verdicts.iter().map(|verdict| verdict.error));
-        Some(Verdict { error, is_final: 2 * finals > verdicts.len() })
+        // A one-step fit needs extra lags to get down to the noise, which a fit on simulation error may do without.
+        let may_be_shortest = recipe.horizon != Horizon::Steps(1) || error < EXACT;
+        Some(Verdict { error, is_final: may_be_shortest && 2 * finals > verdicts.len() })
     }
 
     /// `None` if the model diverges on this log or under the trial inputs.

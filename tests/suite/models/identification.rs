@@ -27,6 +27,15 @@ fn a_long_delay_is_found_exactly() {
 }
 
 #[test]
+fn sensor_noise_does_not_inflate_the_order() {
+    let u = noise(6, 6000, 1.0);
+    let y = plus(&respond(&u, |y, u| 1.6 * y(1) - 0.8 * y(2) + 0.2 * u(1)), &noise(7, 6000, 0.01));
+    let model = identified(&log(&[("u", &u), ("y", &y)]), &["u"], &["y"]).model;
+    assert_eq!(model.layout.narx.as_ref().unwrap().ny, 2, "{:?}", model.equations());
+    assert!((coefficient(&model, "y", "y[-2]") + 0.8).abs() < 0.001);
+}
+
+#[test]
 fn a_noisy_nonlinear_system_is_found_to_well_below_its_noise() {
     let truth = |u: &[f64]| respond(u, |y, u| 0.9 * y(1) - 0.4 * y(2) + u(2) + 0.3 * u(2) * u(2) - 0.2 * y(1) * u(2));
     let (u, unseen) = (noise(2, 5000, 0.5), noise(3, 500, 0.5));
