@@ -77,6 +77,7 @@ pub(crate) trait Real:
     fn fused(self, factor: Self, term: Self) -> Self;
     fn tanh(self) -> Self;
     fn splat<S: Simd>(self, simd: S) -> Self::Vector<S>;
+    #[cfg(target_arch = "x86_64")]
     fn add_vectors<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn fused_vectors<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>, c: Self::Vector<S>) -> Self::Vector<S>;
 }
@@ -108,6 +109,7 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            #[cfg(target_arch = "x86_64")]
             fn add_vectors<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
                 simd.$add(a, b)
             }
