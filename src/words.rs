@@ -4,6 +4,11 @@ use std::fmt::Display;
 
 use crate::Error;
 
+/// The text with each run of spaces and line breaks as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The known name that `name` most likely misspells. Ties go to the first in the alphabet, so the answer is stable.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

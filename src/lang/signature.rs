@@ -60,9 +60,7 @@ impl Parameter {
     /// An error about one of these parameters that has no remedy of its own gets that parameter's description.
     pub fn explain(parameters: &[Self], error: Error) -> Error {
         match parameters.iter().find(|parameter| error.hint.is_none() && error.argument == Some(parameter.name)) {
-            Some(Self { name, doc, .. }) => {
-                error.hint(format!("`{name}`: {}", doc.split_whitespace().collect::<Vec<_>>().join(" ")))
-            }
+            Some(Self { name, doc, .. }) => error.hint(format!("`{name}`: {}", words::one_line(doc))),
             None => error,
         }
     }

@@ -8,6 +8,7 @@ use crate::graph::{Kind, Spec};
 use crate::lang::syntax::Function;
 use crate::lang::{Parameter, Program, Type};
 use crate::plant::standard_plants;
+use crate::words::one_line;
 
 const VALUES: &str = "kinds of value";
 
@@ -154,8 +155,4 @@ fn unindent(doc: &str) -> String {
     let lines: Vec<&str> =
         doc.lines().map(|line| line.strip_prefix(' ').filter(|_| indented).unwrap_or(line)).collect();
     lines.join("\n").trim().into()
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

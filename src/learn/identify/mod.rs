@@ -60,7 +60,7 @@ pub struct Identified {
     pub recipe: Recipe,
     /// Its recipe's free-run error on held-out rows, as a share of the outputs' deviation.
     pub validation_error: f64,
-    /// How many recipes were tried.
+    /// How many recipes were compared; those that diverged do not count.
     pub candidates: usize,
 }
 
