@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::arguments::Template;
 use super::console::{self, Status};
-use super::run::write_saves;
+use super::saves::write_saves;
 use super::test::take_snapshot;
 use crate::graph::{Settings, Workers};
 use crate::output::snapshot::path_for;

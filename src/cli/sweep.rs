@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::arguments::{Merge, Run};
 use super::console::{self, Status};
-use super::run::{settings, write_saves};
+use super::saves::write_saves;
+use super::settings::settings;
 use crate::caps::Cap;
 use crate::graph::{Settings, Workers};
 use crate::lang::{Diagnostic, Severity};

@@ -9,7 +9,8 @@ use notify::{Event, RecursiveMode, Watcher};
 
 use super::arguments::Run;
 use super::console::{self, Status};
-use super::run::{once, settings};
+use super::once::once;
+use super::settings::settings;
 use crate::graph::{Settings, Workers};
 use crate::{Error, Pipeline, Result, words};
 

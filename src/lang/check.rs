@@ -6,7 +6,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::dependencies::{Reads, Uses};
-use super::load::Module;
+use super::program::Module;
 use super::syntax::{Call, Clause, Expr, ExprKind, FunctionId, Ident, StatementKind, Target, Variable, VariableId};
 use super::{Diagnostic, Program, Signature, Span, Type, bind, mistakes};
 use crate::Error;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use super::parse::{self, Parsed};
-use super::syntax::{Expr, ExprKind, Function, Ident, Statement, StatementKind, Target, VariableId};
+use super::program::{Module, Program};
+use super::syntax::{Expr, ExprKind, Ident, Statement, StatementKind};
 use super::{Diagnostic, Signature, Source, SourceId, Span, check, dependencies};
 use crate::caps::Cap;
 use crate::{Error, files, words};
@@ -15,35 +16,6 @@ static STANDARD_LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
 /// Files reached through `use`.
 pub const FILES: Cap = Cap { what: "files in one pipeline", most: 1_000, remedy: "merge some of them" };
 inventory::submit!(FILES);
-
-/// A pipeline with every name resolved. It is usable even with mistakes, which become [`ExprKind::Broken`].
-#[derive(Debug, Default)]
-pub struct Program {
-    /// Every text. The pipeline's own is the first.
-    pub sources: Vec<Source>,
-    /// The statements of every source.
-    pub statements: Vec<Statement>,
-    /// The functions of every source, named or not.
-    pub functions: Vec<Function>,
-    /// The name of each variable, and where it is declared.
-    pub variables: Vec<Ident>,
-    /// The pipeline's statements and the bindings that they need, each after those that it reads.
-    pub order: Vec<VariableId>,
-    /// Every use of a name, and what it refers to.
-    pub references: Vec<(Span, Target)>,
-    /// The mistakes that show without evaluating anything.
-    pub errors: Vec<Diagnostic>,
-}
-
-/// What the checker needs to know of one source.
-pub(super) struct Module {
-    pub source: SourceId,
-    pub statements: std::ops::Range<usize>,
-    pub functions: Vec<usize>,
-    /// The modules that it uses, each with the place that says so.
-    pub uses: Vec<(usize, Span)>,
-    pub incomplete: bool,
-}
 
 /// Runs `work` on a stack deep enough for the deepest program within the limits.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -73,18 +45,6 @@ impl Program {
             dependencies::order(&mut program, uses, modules[0].statements.clone());
             program
         })
-    }
-
-    /// The text at a place.
-    pub fn text(&self, span: Span) -> &str {
-        &self.sources[span.source()].text[span.range()]
-    }
-
-    /// The functions that the standard library declares.
-    pub fn standard_functions(&self) -> impl Iterator<Item = &Function> {
-        self.functions
-            .iter()
-            .filter(|function| function.name.is_some() && self.sources[function.span.source()].standard)
     }
 }
 

@@ -3,14 +3,11 @@
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
 
+use super::grammar::{Grammar, Rule};
 use super::syntax::{Expr, ExprKind, Function, FunctionId, Ident, Statement, StatementKind};
 use super::tree::{Tree, parts};
 use super::{Diagnostic, KEYWORDS, SourceId, Span, mistakes, scan};
 use crate::Error;
-
-#[derive(pest_derive::Parser)]
-#[grammar = "lang/grammar.pest"]
-struct Grammar;
 
 /// After this many, further syntax errors in a file are more noise than help.
 const MOST_ERRORS: usize = 50;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use pest::iterators::Pair;
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
-use super::parse::Rule;
+use super::grammar::Rule;
 use super::syntax::{Call, Clause, Expr, ExprKind, Function, FunctionId, Ident, Operator, Target, Variable};
 use super::{Diagnostic, SourceId, Span};
 use crate::Error;

@@ -1,6 +1,6 @@
 //! The invariants of `src/lib.rs` that can be read off the source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use atg::graph::{Kind, Spec};
 
@@ -28,13 +28,23 @@ fn sources() -> Vec<(String, String, String)> {
     all.filter(|(_, module, _)| module != "lib" && module != "main").collect()
 }
 
+/// The names after each `prefix`: the first of a path, or of each path in braces.
+fn heads<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
+    let paths = code.split(prefix).skip(1).flat_map(|rest| {
+        let Some(group) = rest.strip_prefix('{') else { return vec![rest] };
+        let mut depth = 0;
+        let separates = |c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            c == ',' && depth == 0
+        };
+        group.split(';').next().unwrap().split(separates).collect()
+    });
+    paths.map(|path| path.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()).collect()
+}
+
 /// The top-level modules that follow `crate::`, alone or in braces.
 fn imports(code: &str) -> BTreeSet<&str> {
-    let heads = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(group) => group.split(';').next().unwrap().split(',').collect(),
-        None => vec![rest],
-    });
-    let names = heads.map(|head| head.trim_start().split(|c: char| !c.is_alphanumeric()).next().unwrap());
+    let names = heads(code, "crate::").into_iter();
     names.map(|name| if name == "Pipeline" { "pipeline" } else { name }).filter(|name| ORDER.contains(name)).collect()
 }
 
@@ -48,6 +58,38 @@ fn imports_point_one_way() {
             assert!(rank(import) >= rank(&module), "{file} imports `{import}`, which is above it");
             assert!(!(is_engine && NUMERICS.contains(&import)), "{file} imports the numerics of `{import}`");
         }
+    }
+}
+
+/// The files of a folder, given by their stems and code, that lie on a circle of imports or import from one.
+fn in_circles<'a>(folder: &str, files: &BTreeMap<&'a str, &'a str>) -> Vec<&'a str> {
+    // A name is a file, is passed on from one by `mod.rs`, or else is declared in `mod.rs`, which holds all the files.
+    let home = |name: &str| {
+        let gives = |stem: &&str| *stem == name || heads(files["mod"], &format!("pub use {stem}::")).contains(&name);
+        files.keys().copied().find(gives).unwrap_or("mod")
+    };
+    let needs = |stem: &str| -> Vec<&str> {
+        let names = ["super::".into(), format!("crate::{folder}::")].map(|prefix| heads(files[stem], &prefix)).concat();
+        let homes = names.into_iter().filter(|name| !name.is_empty()).map(home);
+        if stem == "mod" { files.keys().copied().collect() } else { homes.collect() }
+    };
+    let mut left: Vec<&str> = files.keys().copied().collect();
+    let is_free = |stem: &str, left: &[&str]| needs(stem).iter().all(|need| *need == stem || !left.contains(need));
+    while let Some(free) = left.iter().position(|stem| is_free(stem, &left)) {
+        left.remove(free);
+    }
+    left
+}
+
+#[test]
+fn the_files_of_the_command_line_and_of_the_language_import_in_no_circle() {
+    let circle = [("mod", "pub use a::{A, Other};"), ("a", "use super::b::B;"), ("b", "use super::{c, A};"), ("c", "")];
+    assert_eq!(in_circles("example", &circle.into()), ["a", "b", "mod"]);
+    let sources = sources();
+    for folder in ["cli", "lang"] {
+        let own = sources.iter().filter(|(_, module, _)| module == folder);
+        let files = own.map(|(file, _, code)| (file.split(['/', '.']).nth(1).unwrap(), code.as_str())).collect();
+        assert_eq!(in_circles(folder, &files), [""; 0], "in `{folder}`");
     }
 }
 
