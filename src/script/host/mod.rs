@@ -1,6 +1,7 @@
 //! A Rhai script in its sandbox.
 
 mod datum;
+mod discards;
 mod errors;
 mod names;
 mod sandbox;
@@ -64,6 +65,7 @@ impl Script {
         outcome.map_err(|error| script.runtime_error(&error, Position::START, None))?;
         script.define(scope.iter().map(|(name, _, value)| (name.into(), value)).collect());
         script.check_names()?;
+        script.refuse_discarded_values()?;
         Ok(script)
     }
 

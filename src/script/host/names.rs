@@ -70,7 +70,7 @@ impl Script {
     }
 }
 
-fn as_call<'a>(node: &ASTNode<'a>) -> Option<(&'a FnCallExpr, Position)> {
+pub(super) fn as_call<'a>(node: &ASTNode<'a>) -> Option<(&'a FnCallExpr, Position)> {
     match *node {
         ASTNode::Stmt(Stmt::FnCall(call, position))
         | ASTNode::Expr(Expr::FnCall(call, position) | Expr::MethodCall(call, position)) => Some((call, *position)),

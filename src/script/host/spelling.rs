@@ -1,8 +1,9 @@
 //! Parses a script. Spellings that Rhai reads otherwise than an engineer are refused, or made to mean what they say.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rhai::{AST, Engine, Position, Token};
+use rhai::{AST, ASTNode, Engine, Expr, Position, Token};
 
 use super::Source;
 use super::errors::offset;
@@ -26,7 +27,8 @@ pub fn parse(engine: &mut Engine, source: &Source) -> Result<AST> {
     // Constants need no prefix here, and Rhai is built without the modules that would read one.
     let text = source.text.replace("global::", "        ");
     let parsed = engine.compile(&text);
-    let tokens = take_tokens();
+    let mut tokens = take_tokens();
+    parsed.iter().for_each(|ast| mark_negations(ast, &mut tokens));
     refuse_traps(&tokens).map_err(|(error, position)| source.at(error, position))?;
     let parsed = match (parsed, with_real_switches(&text, &tokens)) {
         (Ok(_), Some(text)) => engine.compile(text),
@@ -39,6 +41,26 @@ pub fn parse(engine: &mut Engine, source: &Source) -> Result<AST> {
     })
 }
 
+/// The lexer takes a minus sign after `}` or `=>` for a subtraction, though the parser may then negate with it.
+fn mark_negations(ast: &AST, tokens: &mut Tokens) {
+    let mut operands = BTreeSet::new();
+    ast.walk(&mut |path: &[ASTNode]| {
+        operands.extend(match path.last() {
+            Some(ASTNode::Expr(Expr::FnCall(call, position))) if call.args.len() == 1 => Some(*position),
+            Some(ASTNode::Expr(Expr::IntegerConstant(_, position) | Expr::FloatConstant(_, position))) => {
+                Some(*position)
+            }
+            _ => None,
+        });
+        true
+    });
+    for (token, position) in tokens {
+        if *token == Token::Minus && operands.contains(position) {
+            *token = Token::UnaryMinus;
+        }
+    }
+}
+
 fn refuse_traps(tokens: &Tokens) -> Result<(), (Error, Position)> {
     for (index, (token, position)) in tokens.iter().enumerate() {
         let (message, hint) = match token {
@@ -48,6 +70,9 @@ fn refuse_traps(tokens: &Tokens) -> Result<(), (Error, Position)> {
             ),
             Token::PowerOf if ends_in_negation(&tokens[..index]) => {
                 ("Rhai would read `-x**2` as `(-x)**2`", "write `-(x**2)`, or `(-x)**2` if that is meant")
+            }
+            Token::Period | Token::Elvis if tokens[..index].last().is_some_and(|(token, _)| is_negative(token)) => {
+                ("Rhai would read `-1.0.exp()` as `(-1.0).exp()`", "write `-exp(1.0)`, or `exp(-1.0)` if that is meant")
             }
             Token::Reserved(word) if matches!(word.as_str(), "eval" | "import" | "curry") => {
                 ("a script cannot use `eval`, `import` or `curry`", "write the code in the script itself")
@@ -67,14 +92,25 @@ fn ends_in_negation(tokens: &Tokens) -> bool {
             Token::RightParen | Token::RightBracket => depth += 1,
             Token::LeftParen | Token::LeftBracket if depth > 0 => depth -= 1,
             _ if depth > 0 => {}
-            Token::Identifier(_) | Token::Period | Token::Unit => {}
-            Token::IntegerConstant(number) if *number >= 0 => {}
-            Token::FloatConstant(number) if number.0.is_sign_positive() => {}
-            Token::IntegerConstant(_) | Token::FloatConstant(_) | Token::UnaryMinus => return true,
+            _ if is_negative(token) || *token == Token::UnaryMinus => return true,
+            Token::Identifier(_)
+            | Token::Period
+            | Token::Unit
+            | Token::IntegerConstant(_)
+            | Token::FloatConstant(_) => {}
             _ => return false,
         }
     }
     false
+}
+
+/// Whether the lexer has made a minus sign part of this number.
+fn is_negative(token: &Token) -> bool {
+    match token {
+        Token::IntegerConstant(number) => *number < 0,
+        Token::FloatConstant(number) => number.0.is_sign_negative(),
+        _ => false,
+    }
 }
 
 /// A `switch` tells 1 from 1.0, so a state would match no case. This makes integers of whole subjects and cases.

@@ -21,6 +21,10 @@ fn a_mistake_is_found_on_loading_at_its_line() {
         ("[-2**2, 0]", "write `-(x**2)`"),
         ("[exp(-p.k**2), 0]", "write `-(x**2)`"),
         ("[3 * -sin(x[0])**2, 0]", "write `-(x**2)`"),
+        ("if u[0] > 9 { return x; } -x[0]**2", "write `-(x**2)`"),
+        ("[switch p.n { 3 => -2**2, _ => 0 }, 0]", "write `-(x**2)`"),
+        ("[-1.0.exp(), 0]", "write `-exp(1.0)`"),
+        ("[2 * -3.abs(), 0]", "write `-exp(1.0)`"),
         ("[x[0]^2, 0]", "write `x**2`"),
         ("[log(x[0]), 0]", "write `ln(x)`"),
         ("[x[0].log(), 0]", "write `ln(x)`"),
@@ -40,6 +44,38 @@ fn a_mistake_is_found_on_loading_at_its_line() {
     ] {
         refused(&script(&format!("let unused = 0;\n{step}"), ""), words, 4);
     }
+}
+
+#[test]
+fn a_value_that_is_thrown_away_is_refused_at_its_line() {
+    let helpers = "fn limited(v) { if v > 1 { return 1; } v }
+        fn checked(v) { if v < 0 { throw `negative`; } limited(v) }
+        fn zero(x) { x[0] = 0; }";
+    let (braced, value, result) = ("ends at its last brace", "this value is thrown away", "result of this call");
+    for (statement, words) in [
+        ("let f = { if x[0] > 0 { 2.0 } else { -2.0 } + 0.5 * x[0] };", braced),
+        ("let f = { switch p.n { 1 => 2.0, _ => 3.0 } - x[0] };", braced),
+        ("if x[0] > 9 { [0, 0] }", braced),
+        ("if x[0] > 9 { x[0] = 9; } else if x[0] < 0 { 0 }", braced),
+        ("for i in 0..2 { if i > 0 { break i; } }", braced),
+        ("let f = -p.k * x[0]; - 3 * x[1];", value),
+        ("let f = if x[0] > 9 { return x; + [1] };", value),
+        ("for i in 0..2 { x[i] + 1 }", value),
+        ("x[0];", value),
+        ("let y = x.map(|v| { 2 * v; v });", value),
+        ("x[0] == 1;", "write `=` to assign"),
+        ("clamp(x[0], -1, 1);", result),
+        ("x[0].abs();", result),
+        ("x.map(|v| 2 * v);", result),
+        ("if x[0] > 1 { limited(x[0]); }", result),
+        ("checked(x[0]);", result),
+        ("zero(x);", "copies of its arguments"),
+    ] {
+        refused(&script(&format!("let unused = 0;\n{statement}\nx"), helpers), words, 4);
+    }
+    refused(&script("x", "const K = 2;\n + 3 * K;"), value, 6);
+    let friction = "fn friction(v) {\n if v > 0 { 2.0 } else { -2.0 } + 0.5 * v\n}";
+    refused(&script("[friction(x[0]), 0]", friction), "write `(if … { … } else { … }) + …`", 6);
 }
 
 #[test]

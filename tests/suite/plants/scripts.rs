@@ -79,6 +79,26 @@ fn what_people_write_in_dynamics_is_lowered() {
 }
 
 #[test]
+fn statements_with_an_effect_and_values_that_are_used_are_accepted() {
+    let helpers = "fn positive(v) { if v <= 0 { throw `not positive`; } }
+        fn validate(x) { positive(x[0]); }
+        fn halve() { this /= 2; this }
+        fn hook(x) {}
+        fn friction(v) { (if v > 0 { 2.0 } else { -2.0 }) + 0.5 * v }";
+    for (step, wanted) in [
+        ("validate(x); hook(x); [friction(x[0]), 0]", 3.5),
+        ("let f = if x[0] > 0 { 2 } else { -2 } - x[0]**2; [f, 0]", -7.0),
+        ("let line = [1, 2]; line.shift(); push(line, x[0]); line.reverse(); line", 3.0),
+        ("let m = #{ rows: [[]] }; if x[0] > -9 { m.rows[0].push(4) } [m.rows[0][0], 0]", 4.0),
+        ("let a = x[0]; a.halve(); [a, 0];", 1.5),
+        ("let a = loop { break 7; }; x.for_each(|| this += a); x", 10.0),
+        ("[(-1.0).abs() - 2.0.abs() -4.abs(), 0]", -5.0),
+    ] {
+        assert_eq!(next_a(step, helpers).0, wanted, "{step}");
+    }
+}
+
+#[test]
 fn anything_else_is_interpreted_and_its_line_is_named() {
     for (step, wanted) in [
         ("let a = x[0];\nwhile a > 1 { a /= 2; }\n[a, 0]", 0.75),
