@@ -98,7 +98,49 @@ fn pytorch_layers_are_ordered_by_number_and_may_lack_a_bias() {
     let relu = Sequential { activation: Some(Activation::Relu), inputs: Some(vec!["speed".into()]), outputs: None };
     let model = from_safetensors(&bytes, &relu).unwrap();
     assert_eq!(model.predict(&matrix::from_columns(&[[1.0, -1.0]])).unwrap().col_as_slice(0), [-6.0, 0.0]);
-    assert_eq!((model.layout.features.names, model.notes), (vec!["speed".into()], vec![]));
+    assert_eq!(model.layout.features.names, ["speed"]);
+    assert!(model.notes[0].contains("several modules") && model.notes[1].contains("before `net.2.weight`"));
+}
+
+#[test]
+fn an_activation_goes_only_where_the_pytorch_names_leave_room_for_one() {
+    // x ↦ (x + 1, −2x + 1), (a, b) ↦ a + 3b − 1 = 3 − 5x, and z ↦ 2z + 1.
+    let weights: [&[&[f64]]; 3] = [&[&[1.0], &[-2.0]], &[&[1.0, 3.0]], &[&[2.0]]];
+    let biases: [&[f64]; 3] = [&[1.0, 1.0], &[-1.0], &[1.0]];
+    let answer = |names: [&str; 3], activation| {
+        let tensors = (0..3).flat_map(|layer| {
+            let weight = Tensor::new(weights[layer].iter().map(|row| row.to_vec()).collect::<Vec<_>>(), &Device::Cpu);
+            [("weight", weight), ("bias", Tensor::new(biases[layer], &Device::Cpu))]
+                .map(|(kind, tensor)| (format!("{}.{kind}", names[layer]), tensor.unwrap()))
+        });
+        let model = from_safetensors(&file(tensors, None), &Sequential { activation, ..Sequential::default() })?;
+        Ok((model.predict(&matrix::from_columns(&[[2.0]]))?[(0, 0)], model.notes.len()))
+    };
+    let relu = Some(Activation::Relu);
+    for (names, activation, wanted) in [
+        (["0", "1", "2"], None, Ok((-13.0, 0))),
+        (["0", "1", "3"], relu, Ok((1.0, 0))),
+        (["net.0", "net.1", "net.3"], relu, Ok((1.0, 0))),
+        (["0", "1", "3"], None, Ok((2.0 * libm::tanh(-7.0) + 1.0, 1))),
+        (["0", "2", "4"], relu, Ok((5.0, 0))),
+        (["layers.0", "layers.1", "layers.2"], relu, Ok((5.0, 1))),
+        (["fc1", "fc2", "fc3"], relu, Ok((5.0, 1))),
+        (["0", "1", "2"], relu, Err("no place for an activation")),
+        (
+            ["net.0", "net.1", "net.2"],
+            None,
+            Err("whether an activation lies between `net.0.weight` and `net.1.weight`"),
+        ),
+        (["0.0", "0.2", "1.0"], None, Err("between `0.2.weight` and `1.0.weight`")),
+        (["body.1", "body.3", "head.0"], relu, Err("which layer comes first")),
+    ] {
+        let found: atg::Result<(f64, usize)> = answer(names, activation);
+        match (&found, wanted) {
+            (Ok((y, notes)), Ok(wanted)) if (y - wanted.0).abs() < 1e-12 && *notes == wanted.1 => {}
+            (Err(error), Err(words)) if error.message.contains(words) => {}
+            _ => panic!("{names:?} gave {found:?}, not {wanted:?}"),
+        }
+    }
 }
 
 #[test]
