@@ -1,13 +1,17 @@
 """Serves a Gymnasium environment to `process_plant`, step by step."""
 
 import argparse
+import itertools
+import math
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
 import numpy as np
 from atg_protocol import Connection
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 
 def names(given: list[str] | None, stem: str, count: int) -> list[str]:
@@ -18,17 +22,31 @@ def names(given: list[str] | None, stem: str, count: int) -> list[str]:
     return given
 
 
-def nearest_action(space: spaces.Space[Any], wanted: NDArray[np.float64]) -> tuple[Any, list[float]]:
-    """The action nearest to `wanted`, and its numbers. A discrete choice is one number, its index."""
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        count = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        choice = np.clip(np.rint(wanted).reshape(space.shape or ()), space.start, space.start + count - 1)
-        return choice.astype(space.dtype), choice.ravel().tolist()
-    box = spaces.flatten_space(space)
-    if not isinstance(box, spaces.Box):
+def nearest_action(space: spaces.Space[Any], wanted: Iterator[float], applied: list[float]) -> object:
+    """The action nearest to the next numbers of `wanted`. Adds its own to `applied`; a discrete choice is its index."""
+    if isinstance(space, spaces.Tuple):
+        return tuple(nearest_action(part, wanted, applied) for part in space.spaces)
+    if isinstance(space, spaces.Dict):
+        return {key: nearest_action(part, wanted, applied) for key, part in space.spaces.items()}
+    low: ArrayLike
+    high: ArrayLike
+    if isinstance(space, spaces.Box):
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = 0, 1
+    else:
         raise SystemExit(f"the action space {space} has no fixed number of numbers")
-    numbers = np.clip(wanted, box.low, box.high).astype(box.dtype)
-    return spaces.unflatten(space, numbers), numbers.tolist()
+    shape = space.shape or ()
+    numbers = np.fromiter(wanted, float, math.prod(shape)).reshape(shape)
+    if not np.issubdtype(space.dtype, np.floating):
+        numbers = np.rint(numbers)
+    action = np.clip(numbers, low, high).astype(space.dtype)
+    applied.extend(map(float, action.ravel()))
+    return action
 
 
 def main() -> None:
@@ -41,11 +59,11 @@ def main() -> None:
     options = parser.parse_args()
 
     connection = Connection()
-    # The reference decides how long an experiment is, so the environment's time limit is lifted.
-    with gymnasium.make(options.environment, max_episode_steps=-1) as env:
-        discrete = isinstance(env.action_space, spaces.Discrete | spaces.MultiDiscrete)
-        width = int(np.prod(env.action_space.shape or ())) if discrete else spaces.flatdim(env.action_space)
-        inputs = names(options.inputs, "u", width)
+    # The reference decides how long an experiment is, so the time limit is put out of reach: 0.29 cannot lift it.
+    with gymnasium.make(options.environment, max_episode_steps=sys.maxsize) as env:
+        idle: list[float] = []
+        nearest_action(env.action_space, itertools.repeat(0.0), idle)
+        inputs = names(options.inputs, "u", len(idle))
         states = names(options.observations, "y", spaces.flatdim(env.observation_space))
         outputs = options.outputs or states
         tracked = [states.index(name) for name in outputs]
@@ -55,7 +73,8 @@ def main() -> None:
             if request["type"] == "reset":
                 observation, reply = env.reset(seed=request["seed"])[0], {}
             else:
-                action, applied = nearest_action(env.action_space, np.array(request["inputs"]))
+                applied: list[float] = []
+                action = nearest_action(env.action_space, iter(request["inputs"]), applied)
                 observation, _, terminated, truncated, _ = env.step(action)
                 reply = {"inputs": applied, "done": bool(terminated or truncated)}
             seen = np.asarray(spaces.flatten(env.observation_space, observation), dtype=float)
