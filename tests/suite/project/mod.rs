@@ -4,6 +4,7 @@ mod abuse;
 mod examples;
 mod layers;
 mod pipelines;
+mod released;
 
 use std::path::{Path, PathBuf};
 
