@@ -56,15 +56,31 @@ fn two_outputs_of_two_inputs_are_found_over_episodes() {
 }
 
 #[test]
-fn short_episodes_and_slow_clean_logs_are_identified() {
+fn short_episodes_are_identified() {
     let found = reports(
         "let short = join([for i in 0..40: record(plant(\"std/delay_chain\"), white_noise(sd: 1, duration: 30))])
-        report lags = identify(short).lags
-        let slow = record(plant(\"std/mountain_car\"), white_noise(sd: 0.5, duration: 1000))
-        report error = score(identify(slow, effort: 0.05), slow, horizon: \"free\").nrmse.position",
+        report lags = identify(short).lags",
     );
-    // The best linear model of the car is off by 0.16. The force is clipped now and then, which no polynomial follows.
-    assert!(found["lags"]["nu"] == 7 && found["error"].as_f64().unwrap() < 0.05, "{found}");
+    assert!(found["lags"]["nu"] == 7, "{found}");
+}
+
+#[test]
+fn a_slow_clean_log_gives_a_model_that_runs_free_on_an_unseen_one() {
+    let errors = |spread: f64| {
+        let found = reports(&format!(
+            "let slow = record(plant(\"std/mountain_car\"), white_noise(sd: {spread}, duration: 1000))
+            let unseen = record(plant(\"std/mountain_car\"), white_noise(sd: {spread}, duration: 1000))
+            let plain = fit(slow, narx(inputs: [\"force\"], outputs: [\"position\", \"velocity\"]))
+            report errors = [for model in [identify(slow, effort: 0.05), plain]:
+              score(model, unseen, horizon: \"free\").nrmse.position]"
+        ));
+        [0, 1].map(|model| found["errors"][model].as_f64().unwrap())
+    };
+    let [error, linear] = errors(0.25);
+    assert!(error < 0.01 && linear > 0.05, "{error}, and {linear} for a linear model");
+    // Now one force in twenty is clipped, which no polynomial follows, and nothing damps the error that this leaves.
+    let [error, linear] = errors(0.5);
+    assert!(error < 0.12 && linear > 0.5, "{error}, and {linear} for a linear model");
 }
 
 #[test]
