@@ -1,7 +1,7 @@
 //! Whole-file reads and atomic writes, with errors that name the file.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use crate::caps::Cap;
 use crate::{Error, Result};
@@ -15,6 +15,12 @@ inventory::submit!(SOURCE_BYTES);
 pub fn unreadable(path: &Path, cause: &io::Error) -> Error {
     Error::invalid(format!("cannot read `{}`: {cause}", path.display()))
         .hint("a path in a pipeline is relative to its file, and one on the command line to the working folder")
+}
+
+/// The error for a file that cannot be written.
+pub fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::failed(format!("cannot write `{}`: {cause}", path.display()))
+        .hint("check the folder's permissions and free space")
 }
 
 /// Reads a regular file of at most `cap` bytes.
@@ -33,7 +39,29 @@ pub fn read_source(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&read(path, SOURCE_BYTES)?).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Writes a file so that a reader, or a crash, sees the old contents or the new and never a part.
+/// A hash of a file's contents.
+pub fn hash(path: &Path) -> io::Result<blake3::Hash> {
+    Ok(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize())
+}
+
+/// The one spelling of a path, which need not exist yet: absolute, with no link, `.` or `..` in it.
+pub fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = Path::new(".").canonicalize().unwrap_or_default();
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => _ = real.pop(),
+                _ => real.push(part),
+            }
+            real = real.canonicalize().unwrap_or(real);
+        }
+        real
+    })
+}
+
+/// Writes a file so that a reader, or a crash, sees the old contents or the new and never a part. It replaces whatever
+/// is there, so a result goes through `output::Destination` instead.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     publish(path, bytes, true)
 }
@@ -54,8 +82,5 @@ fn publish(path: &Path, bytes: &[u8], overwrite: bool) -> Result<()> {
         if overwrite { file.persist(path) } else { file.persist_noclobber(path) }?;
         Ok(())
     };
-    attempt().map_err(|cause| {
-        Error::failed(format!("cannot write `{}`: {cause}", path.display()))
-            .hint("check the folder's permissions and free space")
-    })
+    attempt().map_err(|cause| unwritable(path, &cause))
 }

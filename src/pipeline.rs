@@ -36,7 +36,23 @@ impl Pipeline {
 
     /// Runs it, without writing what it saves.
     pub fn run(&self, settings: &Settings, workers: &Workers, progress: &(dyn Fn(Progress) + Sync)) -> Outcome {
-        graph::run(&self.program, &with_formats(settings), workers, progress)
+        graph::run(&self.program, &with_formats(settings), workers, progress, |_| true)
+    }
+
+    /// Like [`Pipeline::run`], but no node runs if `vet` refuses what [`Pipeline::check`] would have returned.
+    pub(crate) fn run_vetted(
+        &self,
+        settings: &Settings,
+        workers: &Workers,
+        progress: &(dyn Fn(Progress) + Sync),
+        vet: &(dyn Fn(&Outcome) -> Result<()> + Sync),
+    ) -> Result<Outcome> {
+        let mut verdict = Ok(());
+        let outcome = graph::run(&self.program, &with_formats(settings), workers, progress, |checked| {
+            verdict = vet(checked);
+            verdict.is_ok()
+        });
+        verdict.map(|()| outcome)
     }
 
     /// A run's diagnostics, and one for each assertion that failed.

@@ -67,8 +67,8 @@ Examples:
     /// Merge the shards of a sweep
     #[command(after_help = "\
 Example:
-  sbatch --array=0-7 --wrap 'atg run study.atg --seeds 0..200 --shard $SLURM_ARRAY_TASK_ID/8 --out results'
-  atg merge results")]
+  sbatch --wait --array=0-7 --wrap 'atg run study.atg --seeds 0..200 --shard $SLURM_ARRAY_TASK_ID/8 --out results' &&
+    atg merge results")]
     Merge(Merge),
     /// Print a pipeline's graph in Graphviz's language
     #[command(after_help = "Example:\n  atg graph study.atg | dot -Tsvg > study.svg")]
@@ -174,6 +174,9 @@ pub struct Test {
 pub struct Merge {
     /// The folder with the shard files; the merged files go there too
     pub folder: PathBuf,
+    /// Merge even if the pipeline or a file that it read has changed since the shards ran
+    #[arg(long)]
+    pub stale: bool,
     /// Print the summary, the runs and their digest as JSON
     #[arg(long)]
     pub json: bool,

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::graph::{Outcome, Settings, Workers};
+use crate::graph::Progress;
 use crate::lang::{Diagnostic, Severity};
+use crate::output::Destination;
 use crate::output::diagnostics::render_plain;
 use crate::output::text::printable;
-use crate::{Error, Fault, Pipeline, Result, files, words};
+use crate::{Error, Fault, Pipeline, Result, words};
 
 /// The errors shown for one pipeline.
 const MOST_ERRORS: usize = 50;
@@ -104,17 +105,14 @@ pub fn diagnostics(pipeline: &Pipeline, diagnostics: &[Diagnostic]) -> Status {
 }
 
 /// Writes a file, and says so.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    files::write(path, bytes).map(|()| wrote(path))
+pub fn write(destination: &Destination, path: &Path, bytes: &[u8]) -> Result<()> {
+    destination.write(path, bytes).map(|()| remark(format!("wrote {}\n", printable(&path.to_string_lossy()))))
 }
 
-pub fn wrote(path: &Path) {
-    remark(format!("wrote {}\n", printable(&path.to_string_lossy())));
-}
-
-pub fn run_with_progress(pipeline: &Pipeline, settings: &Settings, workers: &Workers) -> Outcome {
+/// Shows a bar while `run` runs, and gives it the function that moves the bar.
+pub fn with_progress<T>(run: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {
     let bar = progress_bar("nodes");
-    let outcome = pipeline.run(settings, workers, &|progress| {
+    let outcome = run(&|progress| {
         if !bar.is_hidden() {
             bar.set_length(progress.total as u64);
             bar.set_position(progress.done as u64);

@@ -3,6 +3,7 @@
 mod arguments;
 mod console;
 mod doc;
+mod merge;
 mod new;
 mod once;
 mod profile;
@@ -30,7 +31,7 @@ pub fn main() -> ExitCode {
         Command::Check { files, overrides } => Ok(check(&files, &overrides)),
         Command::Graph { file, overrides } => graph(&file, &overrides),
         Command::Test(arguments) => test::command(&arguments),
-        Command::Merge(arguments) => sweep::merge(&arguments),
+        Command::Merge(arguments) => merge::command(&arguments),
         Command::Doc { name, all } => doc::command(name.as_deref(), all),
         Command::New { name, template } => new::command(&name, template),
         Command::Lsp { stdio: _ } => crate::lsp::serve().map(|()| Status::Done),

@@ -17,8 +17,9 @@ const PLANT: (&str, &str) = ("plant.rhai", include_str!("templates/plant.rhai"))
 const RECORDINGS: &str = include_str!("templates/recordings.atg");
 
 pub fn command(folder: &Path, template: Template) -> Result<Status> {
-    if folder.exists()
-        && !folder
+    let real = files::resolve(folder);
+    if real.exists()
+        && !real
             .read_dir()
             .is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git")))
     {
@@ -38,13 +39,14 @@ pub fn command(folder: &Path, template: Template) -> Result<Status> {
     if template == Template::Logs {
         let recorder = Pipeline::from_text(&file, RECORDINGS.into(), &[]);
         let outcome = recorder.run(&Settings::default(), &workers, &|_| {});
-        let failures: Vec<_> = outcome.errors().cloned().chain(write_saves(folder, &outcome).1).collect();
+        let unsaved = write_saves(folder, &outcome, |_, path, bytes| files::write_new(path, bytes));
+        let failures: Vec<_> = outcome.errors().cloned().chain(unsaved).collect();
         if !failures.is_empty() {
             return Ok(console::diagnostics(&recorder, &failures));
         }
     }
     match take_snapshot(&Pipeline::load(&file, &[])?, false, &workers) {
-        Ok(snapshot) => files::write_new(&path_for(&file), snapshot.file(&file).as_bytes())?,
+        Ok((snapshot, _)) => files::write_new(&path_for(&file), snapshot.file(&file).as_bytes())?,
         Err(status) => return Ok(status),
     }
     let folder = folder.display();

@@ -3,17 +3,29 @@
 use super::arguments::Run;
 use super::console::{self, Status};
 use super::profile;
-use super::saves::write_saves;
+use super::saves::{vet_planned, write_saves};
 use crate::graph::{Outcome, Settings, Workers};
 use crate::output::text::{self, Digits};
-use crate::output::{json, report};
+use crate::output::{Destination, json, report};
 use crate::{Pipeline, Result};
 
 /// Runs a pipeline, prints its results and writes its files.
 pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: &Workers) -> Result<(Status, Outcome)> {
     let for_page = Settings { keep: report::shows, draw: true, ..settings.clone() };
-    let outcome =
-        console::run_with_progress(pipeline, if arguments.out.is_some() { &for_page } else { settings }, workers);
+    let (folder, has_page) = (arguments.folder(), arguments.out.is_some());
+    let destination = Destination::new(folder);
+    // A refusal that can be foreseen comes before any time is spent or any machine moves.
+    let vet = |checked: &Outcome| {
+        destination.protect_run(pipeline.program(), checked);
+        vet_planned(&destination, folder, &checked.planned)?;
+        if has_page { destination.reserve(&report::FILE).map(drop) } else { Ok(()) }
+    };
+    let settings = if has_page { &for_page } else { settings };
+    let outcome = match console::with_progress(|progress| pipeline.run_vetted(settings, workers, progress, &vet)) {
+        Ok(outcome) => outcome,
+        Err(refusal) => return Ok((console::error(&refusal), Outcome::default())),
+    };
+    destination.protect_run(pipeline.program(), &outcome);
     let mut diagnostics = Pipeline::diagnostics(&outcome);
     let finished = outcome.errors().next().is_none();
     if finished && arguments.json {
@@ -23,9 +35,7 @@ pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: 
         console::result(text::table(&text::rows(reports, Digits::Short)))?;
     }
     if finished {
-        let (written, failures) = write_saves(arguments.folder(), &outcome);
-        written.iter().for_each(|path| console::wrote(path));
-        diagnostics.extend(failures);
+        diagnostics.extend(write_saves(folder, &outcome, |_, path, bytes| console::write(&destination, path, bytes)));
     }
     if finished && outcome.reports.is_empty() && outcome.saves.is_empty() && outcome.assertions.is_empty() {
         console::remark("nothing to show: write `report name = …` for a result, or `save … to \"file\"`\n");
@@ -37,9 +47,9 @@ pub fn once(arguments: &Run, pipeline: &Pipeline, settings: &Settings, workers: 
     if status == Status::Waiting && arguments.json {
         console::result(format!("{}\n", json::waiting(&outcome)))?;
     }
-    if let Some(folder) = arguments.out.as_deref().filter(|_| status != Status::Invalid) {
+    if has_page && status != Status::Invalid {
         let page = report::html(pipeline.program(), &outcome, settings.seed);
-        console::write(&folder.join("report.html"), page.as_bytes())?;
+        console::write(&destination, &destination.reserve(&report::FILE)?, page.as_bytes())?;
     }
     Ok((status, outcome))
 }

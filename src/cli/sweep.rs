@@ -1,27 +1,26 @@
-//! `atg run` over many seeds and parameter values, and `atg merge`.
+//! `atg run` over many seeds and parameter values.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::arguments::{Merge, Run};
+use super::arguments::Run;
 use super::console::{self, Status};
-use super::saves::write_saves;
+use super::saves::{Replacements, vet_planned, write_saves};
 use super::settings::settings;
 use crate::caps::Cap;
 use crate::graph::{Settings, Workers};
 use crate::lang::{Diagnostic, Severity};
-use crate::output::json;
-use crate::output::sweep::{Case, Parameters, SHARD_FORMAT, Shard, Sweep};
+use crate::output::sweep::{Case, FILES, Parameters, SHARD_FORMAT, Shard, Sweep};
+use crate::output::{Destination, json};
 use crate::{Error, Pipeline, Result, files, words};
 
 /// Seeds times sets of parameters.
 pub const RUNS: Cap = Cap { what: "runs in a sweep", most: 1_000_000, remedy: "use fewer seeds or values" };
 inventory::submit!(RUNS);
 
-const SHARD_BYTES: Cap = Cap { what: "bytes in a shard file", most: 1 << 30, remedy: "use more shards" };
-inventory::submit!(SHARD_BYTES);
+const UNPOISONED: &str = "no panic can happen under this lock";
 
 /// Runs whose messages are shown in full.
 const SHOWN: usize = 3;
@@ -41,70 +40,96 @@ pub fn command(arguments: &Run, workers: &Workers) -> Result<Status> {
     let (seed_count, (shard, shards)) = (seed_count as usize, arguments.shard.unwrap_or((0, 1)));
     let mut study = blake3::Hasher::new();
     study.update(format!("{} {seeds:?}", env!("CARGO_PKG_VERSION")).as_bytes());
+    let destination = Destination::new(arguments.folder());
+    let (mut planned, mut origins) = (Vec::new(), BTreeMap::new());
     for group in 0..total / seed_count {
         let pipeline = load(&parameters(arguments, group)?);
         let checked = pipeline.check(&Settings { seed: *seeds.start(), ..settings.clone() });
         if checked.errors().any(|diagnostic| Status::of(&diagnostic.error) == Status::Invalid) {
             return Ok(console::diagnostics(&pipeline, &checked.diagnostics));
         }
-        pipeline
-            .program()
-            .sources
-            .iter()
-            .for_each(|source| _ = study.update(blake3::hash(source.text.as_bytes()).as_bytes()));
+        for source in &pipeline.program().sources {
+            // The name of a source without a file tells `--set a=1` from `--set b=1`.
+            let name = if source.path.is_none() { source.name.as_str() } else { "" };
+            study.update(blake3::hash(format!("{name}\n{}", source.text).as_bytes()).as_bytes());
+            if let Some(path) = &source.path {
+                origins.entry(path.clone()).or_insert_with(|| files::hash(path).ok().map(|hash| hash.to_string()));
+            }
+        }
+        destination.protect_run(pipeline.program(), &checked);
+        planned.push(checked.planned);
     }
 
     let indices: Vec<usize> = (shard..total).step_by(shards).collect();
-    let (bar, inputs) = (console::progress_bar("runs"), Mutex::new(BTreeMap::new()));
+    let seed_of = |index: usize| seeds.start() + (index % seed_count) as u64;
+    let folder_of = |index: usize| {
+        let group = if arguments.sweep.is_empty() { String::new() } else { format!("set-{}", index / seed_count) };
+        arguments.folder().join(group).join(format!("seed-{}", seed_of(index)))
+    };
+    indices.iter().try_for_each(|&index| vet_planned(&destination, &folder_of(index), &planned[index / seed_count]))?;
+    let shard_file = arguments.folder().join(format!("shard-{shard}-of-{shards}.json"));
+    if arguments.shard.is_some() {
+        destination.vet(&shard_file)?;
+    } else if arguments.out.is_some() {
+        reserve(&destination)?;
+    }
+
+    let (inputs, replacements) = (Mutex::new(BTreeMap::new()), Mutex::new(Replacements::default()));
+    let bar = console::progress_bar("runs");
     bar.set_length(indices.len() as u64);
     let finished = side_by_side(&indices, workers.count(), |index| {
-        let (params, seed) = (parameters(arguments, index / seed_count)?, seeds.start() + (index % seed_count) as u64);
+        let (params, seed) = (parameters(arguments, index / seed_count)?, seed_of(index));
         let pipeline = load(&params);
         let outcome = pipeline.run(&Settings { seed, ..settings.clone() }, workers, &|_| {});
         let (mut diagnostics, complete) = (Pipeline::diagnostics(&outcome), outcome.errors().next().is_none());
+        destination.protect_run(pipeline.program(), &outcome);
         if complete {
-            let group = if params.is_empty() { String::new() } else { format!("set-{}", index / seed_count) };
-            diagnostics.extend(write_saves(&arguments.folder().join(group).join(format!("seed-{seed}")), &outcome).1);
+            diagnostics.extend(write_saves(&folder_of(index), &outcome, |statement, path, bytes| {
+                if path.exists() {
+                    replacements.lock().expect(UNPOISONED).push(index, statement, path, bytes)
+                } else {
+                    destination.write(path, bytes)
+                }
+            }));
         }
-        let folder = &pipeline.program().sources[0].folder;
-        let read = outcome
-            .inputs
-            .iter()
-            .map(|(path, hash)| (path.strip_prefix(folder).unwrap_or(path).display().to_string(), hash.to_string()));
-        inputs.lock().expect("no panic can happen under this lock").extend(read);
-        let failure = diagnostics
-            .iter()
-            .find(|diagnostic| diagnostic.severity == Severity::Error)
-            .map(|diagnostic| diagnostic.error.to_string());
+        inputs.lock().expect(UNPOISONED).extend(outcome.inputs.clone());
         let reports = if complete { json::value(&outcome.record()) } else { serde_json::Value::Null };
         diagnostics.retain(|diagnostic| diagnostic.severity <= Severity::Warning);
         bar.inc(1);
-        Ok((
-            Case { index, params, seed, reports, digest: complete.then(|| outcome.digest().to_string()), failure },
-            diagnostics,
-        ))
+        let digest = complete.then(|| outcome.digest().to_string());
+        Ok((Case { index, params, seed, reports, digest, failure: None }, diagnostics))
     });
     bar.finish_and_clear();
-    let finished: Vec<(Case, Vec<Diagnostic>)> = finished.into_iter().collect::<Result<_>>()?;
+    let mut finished: Vec<(Case, Vec<Diagnostic>)> = finished.into_iter().collect::<Result<_>>()?;
+    for (index, failure) in replacements.into_inner().expect(UNPOISONED).write(&destination) {
+        finished[index / shards].1.push(failure);
+    }
+    for (case, diagnostics) in &mut finished {
+        let first = diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error);
+        case.failure = first.map(|diagnostic| diagnostic.error.to_string());
+    }
     let status = tell(&finished, load);
     let runs = finished.into_iter().map(|(case, _)| case).collect();
     if arguments.shard.is_none() {
-        return present(&Sweep(runs), arguments.json, arguments.out.as_deref()).map(|_| status);
+        return present(&Sweep(runs), arguments.json, arguments.out.as_ref().map(|_| &destination)).map(|_| status);
     }
-    let inputs = inputs.into_inner().unwrap_or_default().into_iter().collect();
+    let read = inputs.into_inner().expect(UNPOISONED);
+    let folder = arguments.file.parent().unwrap_or(Path::new(""));
+    let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).display().to_string();
+    let inputs = read.iter().map(|(path, hash)| (name(path), hash.to_string())).collect();
+    origins.extend(read.into_iter().map(|(path, hash)| (path, Some(hash.to_string()))));
+    let whole = |path: PathBuf| Some(std::path::absolute(path).ok()?.display().to_string());
     let contents = Shard {
         format: SHARD_FORMAT,
         study: study.finalize().to_string(),
         inputs,
+        origins: origins.into_iter().filter_map(|(path, hash)| whole(path).zip(hash)).collect(),
         index: shard,
         count: shards,
         total,
         runs,
     };
-    console::write(
-        &arguments.folder().join(format!("shard-{shard}-of-{shards}.json")),
-        serde_json::json!(contents).to_string().as_bytes(),
-    )?;
+    console::write(&destination, &shard_file, serde_json::json!(contents).to_string().as_bytes())?;
     Ok(status)
 }
 
@@ -164,13 +189,17 @@ fn tell(finished: &[(Case, Vec<Diagnostic>)], load: impl Fn(&Parameters) -> Pipe
     status
 }
 
+/// The paths of a whole sweep's files, if all of them may be written.
+fn reserve(destination: &Destination) -> Result<Vec<PathBuf>> {
+    FILES.iter().map(|file| destination.reserve(file)).collect()
+}
+
 /// Prints a whole sweep, and writes its files if there is a folder for them.
-fn present(sweep: &Sweep, as_json: bool, folder: Option<&Path>) -> Result<Status> {
+pub fn present(sweep: &Sweep, as_json: bool, destination: Option<&Destination>) -> Result<Status> {
     console::result(if as_json { format!("{}\n", sweep.json()) } else { sweep.table() })?;
-    if let Some(folder) = folder {
-        console::write(&folder.join("runs.csv"), &sweep.runs_csv())?;
-        console::write(&folder.join("summary.csv"), &sweep.summary_csv())?;
-        console::write(&folder.join("sweep.json"), format!("{:#}\n", sweep.json()).as_bytes())?;
+    if let Some(destination) = destination {
+        let mut files = reserve(destination)?.into_iter().zip(sweep.files());
+        files.try_for_each(|(path, bytes)| console::write(destination, &path, &bytes))?;
     }
     let failed: Vec<String> = sweep.0.iter().filter(|case| case.failure.is_some()).map(title).collect();
     if failed.is_empty() {
@@ -183,27 +212,4 @@ fn present(sweep: &Sweep, as_json: bool, folder: Option<&Path>) -> Result<Status
         words::list(failed)
     ));
     Ok(console::error(&error.hint("a run whose assertion failed is in the summary; one that ended in an error is not")))
-}
-
-pub fn merge(arguments: &Merge) -> Result<Status> {
-    let listing = std::fs::read_dir(&arguments.folder).map_err(|cause| files::unreadable(&arguments.folder, &cause))?;
-    let is_shard = |path: &PathBuf| {
-        path.file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(|name| name.starts_with("shard-") && name.ends_with(".json"))
-    };
-    let mut paths: Vec<PathBuf> = listing.flatten().map(|entry| entry.path()).filter(is_shard).collect();
-    paths.sort();
-    let shards = paths.iter().map(|path| {
-        let damaged = |cause: String| {
-            Error::failed(format!("cannot use `{}`: {cause}", path.display())).hint("run that shard again")
-        };
-        let shard: Shard =
-            serde_json::from_slice(&files::read(path, SHARD_BYTES)?).map_err(|cause| damaged(cause.to_string()))?;
-        if shard.format != SHARD_FORMAT {
-            return Err(damaged(format!("it has format {}, from another version of atg", shard.format)));
-        }
-        Ok((path.display().to_string(), shard))
-    });
-    present(&Sweep::merge(shards.collect::<Result<_>>()?)?, arguments.json, Some(&arguments.folder))
 }

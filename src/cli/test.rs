@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::Test;
 use super::console::{self, Status};
-use crate::graph::{Settings, Workers};
+use crate::graph::{Outcome, Settings, Workers};
 use crate::lang::Severity;
 use crate::lang::syntax::StatementKind;
+use crate::output::Destination;
 use crate::output::snapshot::{Snapshot, path_for};
 use crate::output::text::printable;
 use crate::{Error, Pipeline, Result, files};
@@ -62,14 +63,14 @@ fn has_results(pipeline: &Pipeline) -> bool {
         || own.any(|statement| !matches!(statement.kind, StatementKind::Let | StatementKind::Param))
 }
 
-/// Runs a pipeline with seed 0 and no cache, and returns its snapshot, or the status of its failure.
-pub fn take_snapshot(pipeline: &Pipeline, allow_run: bool, workers: &Workers) -> Result<Snapshot, Status> {
+/// Runs a pipeline with seed 0 and no cache, and returns its snapshot and outcome, or the status of its failure.
+pub fn take_snapshot(pipeline: &Pipeline, allow_run: bool, workers: &Workers) -> Result<(Snapshot, Outcome), Status> {
     let settings = Settings { allow_run, unattended: Some("atg test"), digest_nodes: true, ..Settings::default() };
-    let outcome = console::run_with_progress(pipeline, &settings, workers);
+    let outcome = console::with_progress(|progress| pipeline.run(&settings, workers, progress));
     let mut diagnostics = Pipeline::diagnostics(&outcome);
     diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
     match console::diagnostics(pipeline, &diagnostics) {
-        Status::Done => Ok(Snapshot::of(pipeline.program(), &outcome)),
+        Status::Done => Ok((Snapshot::of(pipeline.program(), &outcome), outcome)),
         status => Err(status.max(Status::Failed)),
     }
 }
@@ -79,8 +80,8 @@ fn test(file: &Path, pipeline: &Pipeline, arguments: &Test, workers: &Workers) -
         let details: String = lines.iter().map(|line| format!("    {line}\n")).collect();
         console::result(printable(&format!("{word:<8}{}\n{details}", file.display()))).map(|()| status)
     };
-    let new = match take_snapshot(pipeline, arguments.allow_run, workers) {
-        Ok(snapshot) => snapshot,
+    let (new, outcome) = match take_snapshot(pipeline, arguments.allow_run, workers) {
+        Ok(taken) => taken,
         Err(status) => return verdict("FAILED", Vec::new(), status),
     };
     let path = path_for(file);
@@ -93,7 +94,9 @@ fn test(file: &Path, pipeline: &Pipeline, arguments: &Test, workers: &Workers) -
     let agrees = differences.is_empty();
     let mut lines = [differences, causes].concat();
     if arguments.update && !stored.is_some_and(|old| old.is_ok_and(|old| old.body() == new.body())) {
-        files::write(&path, new.file(file).as_bytes())?;
+        let destination = Destination::new(path.parent().unwrap_or(&path));
+        destination.protect_run(pipeline.program(), &outcome);
+        destination.write(&path, new.file(file).as_bytes())?;
         verdict("updated", lines, Status::Done)
     } else if agrees {
         verdict("ok", lines, Status::Done)

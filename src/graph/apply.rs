@@ -150,6 +150,7 @@ impl<'p> Evaluator<'p> {
         let spec = invocation.spec;
         let parameters = spec.signature.parameters;
         let values = invocation.with_defaults(values);
+        spec.paths(&values).for_each(|path| _ = self.outcome.named.insert(path));
         if self.tracer.is_some() {
             let allowed = allowed_in_formula(spec, &values);
             allowed.map_err(|error| invocation.blame(self.program, error))?;

@@ -87,7 +87,7 @@ impl Cache {
             .into_iter()
             .flatten()
             .flatten()
-            .filter(|entry| entry.path().extension() == Some(EXTENSION.as_ref()));
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_entry));
         let mut entries: Vec<_> = own
             .filter_map(|entry| {
                 entry.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len(), entry.path()))
@@ -103,6 +103,12 @@ impl Cache {
             }
         }
     }
+}
+
+/// Whether the cache gave a file this name: a key, or a temporary name that a killed run left.
+fn is_entry(name: &str) -> bool {
+    let stem = name.strip_suffix(EXTENSION).and_then(|name| name.strip_suffix('.'));
+    stem.is_some_and(|stem| stem.starts_with(".tmp") || blake3::Hash::from_hex(stem).is_ok())
 }
 
 pub(super) fn put(item: &impl Serialize, out: &mut Vec<u8>) -> Option<()> {

@@ -48,10 +48,9 @@ impl Call<'_, '_> {
         if path.exists() && !path.is_file() {
             return Err(Error::invalid(format!("`{}` is not a file", path.display())).hint("name a regular file"));
         }
-        let mut hasher = blake3::Hasher::new();
-        let hashed = std::fs::File::open(path).and_then(|file| hasher.update_reader(file).map(drop));
-        self.trail.inputs.push((path.to_owned(), Key(hasher.finalize().into())));
-        hashed.map_err(|cause| files::unreadable(path, &cause))
+        let hash = files::hash(path);
+        self.trail.inputs.push((path.to_owned(), Key(hash.as_ref().map_or([0; 32], |hash| *hash.as_bytes()))));
+        hash.map(drop).map_err(|cause| files::unreadable(path, &cause))
     }
 
     /// Takes the next number, from 1, among this run's experiments on the outside plant in the arguments.

@@ -18,6 +18,11 @@ pub trait FromValue: Sized {
 
     /// Converts a value, or says what was expected and what was found.
     fn from_value(value: &Value) -> Result<Self>;
+
+    /// The files and folders that such an argument names, as far as it is known. No result is written over them.
+    fn paths(_: &Value) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// A Rust type that a node can give.
@@ -66,10 +71,25 @@ from_value! {
     i64: Type::Number, Value::Number(number) => whole(*number, f64::NEG_INFINITY).map(|number| number as Self);
     bool: Type::Truth, Value::Truth(truth) => Ok(*truth);
     String: Type::Text, Value::Text(text) => Ok(text.text.to_string());
-    PathBuf: Type::Text, Value::Text(text) => Ok(text.folder.join(&*text.text));
     List: Type::LIST, Value::List(list) => Ok(list.clone());
     Record: Type::Record, Value::Record(record) => Ok(record.clone());
     Function: Type::Function, Value::Function(function) => Ok(function.clone());
+}
+
+impl FromValue for PathBuf {
+    const TYPE: Type = Type::Text;
+
+    fn from_value(value: &Value) -> Result<Self> {
+        let Value::Text(text) = value else { return Err(Type::Text.mismatch(value.describe())) };
+        Ok(text.folder.join(&*text.text))
+    }
+
+    /// That of a text, or those of a list of texts.
+    fn paths(value: &Value) -> Vec<PathBuf> {
+        let texts =
+            value.parts().chain([value]).filter(|part| matches!(part, Value::Text(text) if !text.text.is_empty()));
+        texts.filter_map(|text| text.cast().ok()).collect()
+    }
 }
 
 fn finite(number: f64) -> Result<f64> {
@@ -101,6 +121,10 @@ impl<T: FromValue> FromValue for Option<T> {
 
     fn from_value(value: &Value) -> Result<Self> {
         if let Value::None = value { Ok(None) } else { T::from_value(value).map(Some) }
+    }
+
+    fn paths(value: &Value) -> Vec<PathBuf> {
+        T::paths(value)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What goes into a run, and what comes out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -77,10 +77,14 @@ pub struct Outcome {
     pub assertions: Vec<Assertion>,
     /// What is to be saved.
     pub saves: Vec<Save>,
+    /// The files to be saved whose names are known before anything runs.
+    pub planned: Vec<String>,
     /// Errors, warnings and notes. An experiment that waits for its recording is an error with [`Fault::Waiting`].
     pub diagnostics: Vec<Diagnostic>,
     /// The files that nodes read, with a hash of each.
     pub inputs: BTreeMap<PathBuf, Key>,
+    /// The files and folders that were given to nodes, even to those that did not run.
+    pub named: BTreeSet<PathBuf>,
     /// The work that was done, each step after those that it read.
     pub steps: Vec<Step>,
     /// The graph before anything ran, in Graphviz's language, if [`Settings::draw`] asked for it.

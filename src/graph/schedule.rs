@@ -35,9 +35,18 @@ pub fn check(program: &Program, settings: &Settings) -> Outcome {
     with_graph(program, settings, |_| {})
 }
 
-/// Builds the graph and, if it has no mistakes, runs it.
-pub fn run(program: &Program, settings: &Settings, workers: &Workers, progress: &(dyn Fn(Progress) + Sync)) -> Outcome {
+/// Builds the graph and runs it, if it has no mistakes and `proceed` agrees to what [`check`] would have returned.
+pub fn run(
+    program: &Program,
+    settings: &Settings,
+    workers: &Workers,
+    progress: &(dyn Fn(Progress) + Sync),
+    proceed: impl FnOnce(&Outcome) -> bool + Send,
+) -> Outcome {
     with_graph(program, settings, |evaluator| {
+        if !proceed(&evaluator.outcome) {
+            return;
+        }
         let mut scheduler = Scheduler::new(evaluator);
         scheduler.run(workers, progress);
         scheduler.run_optional(workers, progress);
@@ -166,6 +175,7 @@ impl<'a, 'p> Scheduler<'a, 'p> {
                 Some(Work::Invoke(invocation)) => {
                     let plant = outside_plant(&arguments).filter(|_| invocation.spec.runs == Runs::Experiment);
                     let arguments = invocation.with_defaults(arguments);
+                    self.evaluator.outcome.named.extend(invocation.spec.paths(&arguments));
                     let job = Job { node, invocation, arguments };
                     match plant {
                         Some(plant) => self.experiments.push((plant, job)),

@@ -1,5 +1,6 @@
 //! The one declaration of a node, which the checker, the manual and the scheduler all read.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use super::{Call, Preview, Value};
@@ -44,6 +45,8 @@ pub struct Argument {
     pub default: fn() -> Value,
     /// Whether a value converts to its Rust type.
     pub check: fn(&Value) -> Result<()>,
+    /// The files and folders that a value names.
+    pub paths: fn(&Value) -> Vec<PathBuf>,
 }
 
 /// Looks at the arguments that are known before anything runs. It reports their mistakes, and may return a stand-in
@@ -79,6 +82,11 @@ impl Spec {
             all
         });
         &ALL
+    }
+
+    /// The files and folders that a call with these arguments names.
+    pub(super) fn paths(&self, values: &[Value]) -> impl Iterator<Item = PathBuf> {
+        self.arguments.iter().zip(values).flat_map(|(argument, value)| (argument.paths)(value))
     }
 
     /// The signatures of [`Spec::all`], which is what a program is checked against.
@@ -120,6 +128,7 @@ macro_rules! node {
             const ARGUMENTS: &[Argument] = &[$(Argument {
                 default: || $crate::graph::node!(@first $(IntoValue::into_value($default),)? Value::None),
                 check: |value| value.cast::<$type>().map(drop),
+                paths: <$type as FromValue>::paths,
             }),*];
             inventory::submit!(Spec {
                 signature: Signature {

@@ -87,6 +87,7 @@ impl<'p> Evaluator<'p> {
             StatementKind::Save(target) => {
                 let (file, place) = (self.eval(target, frame)?, frame.at(target.span));
                 self.vet_save(&value, &file, &place)?;
+                self.outcome.planned.extend(file.cast::<String>());
                 self.root(
                     vec![Wait::Whole(value.clone()), Wait::Whole(file)],
                     "save",

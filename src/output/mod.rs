@@ -1,5 +1,6 @@
 //! Results as text, JSON, plots, snapshots and exported models.
 
+mod destination;
 pub mod diagnostics;
 pub mod export;
 pub mod json;
@@ -10,3 +11,5 @@ pub mod save;
 pub mod snapshot;
 pub mod sweep;
 pub mod text;
+
+pub use destination::{Destination, Reserved};

@@ -76,28 +76,19 @@ pub fn format(file: &str, ty: Type) -> Result<&'static Format> {
     Err(Error::invalid(format!("a `.{extension}` file holds {}, not {ty}", format.accepts)).hint(hint))
 }
 
-/// Writes a value under `folder`, atomically, and returns the file's path. `protected` are the run's own inputs.
-pub fn write(folder: &Path, file: &str, value: &Value, protected: &[&Path]) -> Result<PathBuf> {
+/// The bytes of the file that holds a value.
+pub fn encode(file: &str, value: &Value) -> Result<Vec<u8>> {
+    let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+    (format(file, value.ty())?.encode)(value, &stem)
+}
+
+/// Where a file goes under `folder`, unless a link among the folders on the way leads out.
+pub fn place(folder: &Path, file: &str) -> Result<PathBuf> {
     let path = folder.join(file);
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let bytes = (format(file, value.ty())?.encode)(value, &stem)?;
-    // A link among the folders could lead out. One in place of the file itself is replaced, not followed.
-    let nearest = path
-        .ancestors()
-        .skip(1)
-        .take_while(|parent| parent.starts_with(folder))
-        .find_map(|parent| parent.canonicalize().ok());
-    if nearest.zip(folder.canonicalize().ok()).is_some_and(|(nearest, folder)| !nearest.starts_with(folder)) {
+    if !files::resolve(path.parent().unwrap_or(folder)).starts_with(files::resolve(folder)) {
         return Err(outside(file).hint("a folder on the way is a link to another place; remove it, or use `--out`"));
     }
-    if path
-        .canonicalize()
-        .is_ok_and(|path| protected.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
-    {
-        return Err(Error::invalid(format!("`{}` is an input of this pipeline", path.display()))
-            .hint("save under another name, or use `--out`"));
-    }
-    files::write(&path, &bytes).map(|()| path)
+    Ok(path)
 }
 
 fn outside(file: &str) -> Error {

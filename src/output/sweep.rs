@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use super::Reserved;
 use super::text::{self, field_path};
 use crate::data::{Cell, CsvWriter};
 use crate::math::stats;
@@ -14,6 +15,23 @@ const QUANTILES: [(&str, f64); 3] = [("median", 0.5), ("low", 0.05), ("high", 0.
 
 /// The version of a shard file's layout.
 pub const SHARD_FORMAT: u32 = 1;
+
+/// The files of a whole sweep, in the order of [`Sweep::files`].
+pub const FILES: [Reserved; 3] = [
+    Reserved { name: "runs.csv", is_own: |head| header_ends_with(head, "seed,report,item,value") },
+    Reserved { name: "summary.csv", is_own: |head| header_ends_with(head, "report,median,low,high,seeds") },
+    Reserved { name: "sweep.json", is_own: is_summary },
+];
+
+fn header_ends_with(head: &str, columns: &str) -> bool {
+    head.lines().next().is_some_and(|header| header.ends_with(columns))
+}
+
+/// Whether a text begins like [`Sweep::json`], with reports or with none.
+fn is_summary(head: &str) -> bool {
+    let head: String = head.split_whitespace().collect();
+    head.starts_with("{\"reports\":{") && ["\"params\":{", "\"runs\":["].iter().any(|key| head.contains(key))
+}
 
 /// The value of each swept parameter, as it was written.
 pub type Parameters = IndexMap<String, String>;
@@ -44,6 +62,9 @@ pub struct Shard {
     pub study: String,
     /// A hash of each file that the runs read, by its name.
     pub inputs: IndexMap<String, String>,
+    /// A hash of the pipeline's sources and of those files, by where they were. Release 0.1 did not write it.
+    #[serde(default)]
+    pub origins: IndexMap<String, String>,
     /// Which shard this is, from 0.
     pub index: usize,
     /// How many there are.
@@ -151,8 +172,13 @@ impl Sweep {
         json!({"reports": reports, "digest": self.digest(), "runs": self.0})
     }
 
+    /// The contents of each of [`FILES`].
+    pub fn files(&self) -> [Vec<u8>; 3] {
+        [self.runs_csv(), self.summary_csv(), format!("{:#}\n", self.json()).into()]
+    }
+
     /// One row for each number of each run. `item` is its position, if it is in a list.
-    pub fn runs_csv(&self) -> Vec<u8> {
+    fn runs_csv(&self) -> Vec<u8> {
         let mut writer = CsvWriter::new(self.parameter_names().chain(["seed", "report", "item", "value"]));
         for case in &self.0 {
             // A spreadsheet would round a seed that is too large for a float.
@@ -170,7 +196,7 @@ impl Sweep {
     }
 
     /// The rows of the table.
-    pub fn summary_csv(&self) -> Vec<u8> {
+    fn summary_csv(&self) -> Vec<u8> {
         let mut writer = CsvWriter::new(
             self.parameter_names().chain(["report"]).chain(QUANTILES.map(|(name, _)| name)).chain(["seeds"]),
         );

@@ -99,6 +99,10 @@ struct Files(Vec<PathBuf>);
 impl FromValue for Files {
     const TYPE: Type = Type::OneOf(&[Type::Text, Type::List(&Type::Text)]);
 
+    fn paths(value: &Value) -> Vec<PathBuf> {
+        PathBuf::paths(value)
+    }
+
     fn from_value(value: &Value) -> Result<Self> {
         match value {
             Value::Text(_) => Ok(Self(vec![value.cast()?])),

@@ -105,6 +105,18 @@ impl FromValue for Command {
         }
         Ok(Self(words))
     }
+
+    /// The words that name files, such as the program's script and its model.
+    fn paths(value: &Value) -> Vec<PathBuf> {
+        let mut paths = PathBuf::paths(value);
+        for part in value.cast::<Vec<Value>>().unwrap_or_else(|_| vec![value.clone()]) {
+            if let Value::Text(words) = part {
+                paths.extend(words.text.split([' ', '=']).map(|word| words.folder.join(word)));
+            }
+        }
+        paths.retain(|path| path.is_file());
+        paths
+    }
 }
 
 const EXAMPLE: &str = r#"give the program and each argument as items of a list, such as ["python3", "robot.py"]"#;

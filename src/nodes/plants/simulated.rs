@@ -91,6 +91,10 @@ enum Source {
 impl FromValue for Source {
     const TYPE: Type = Type::OneOf(&[Type::Text, Type::Object(Model::NAME)]);
 
+    fn paths(value: &Value) -> Vec<PathBuf> {
+        PathBuf::paths(value)
+    }
+
     fn from_value(value: &Value) -> Result<Self> {
         match value {
             Value::Text(_) => Ok(Self::Script { spelling: value.cast()?, path: value.cast()? }),

@@ -15,3 +15,7 @@ use crate::lang::Type;
 pub fn shows(value: &Value) -> bool {
     value.ty() == Type::Object("figure") || Run::recognises(value)
 }
+
+/// The page's file.
+pub const FILE: super::Reserved =
+    super::Reserved { name: "report.html", is_own: |head| head.contains(" · atg</title>") };

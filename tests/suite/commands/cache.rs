@@ -123,9 +123,9 @@ fn runs_may_share_a_cache_or_have_none_that_works() {
 #[test]
 fn its_size_is_bounded() {
     let source = "report ys = [for i in 0..40: record(plant(\"lag.rhai\"), white_noise(sd: 1, duration: 500)).y[-1]]";
-    let files = folder(&[("p.atg", source), ("lag.rhai", LAG), (".cache/mine.txt", "kept")]);
+    let files = folder(&[("p.atg", source), ("lag.rhai", LAG), (".cache/mine.atg-node", "kept")]);
     finish(command(files.path(), &["run", "p.atg", "--json"]).env("ATG_CACHE_MB", "1")).json();
     let bytes: u64 = entries(files.path()).iter().map(|path| path.metadata().unwrap().len()).sum();
     assert!((1 << 19..=1 << 20).contains(&bytes), "{bytes}");
-    assert!(files.path().join(".cache/mine.txt").exists());
+    assert!(files.path().join(".cache/mine.atg-node").exists());
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod manual;
+mod overwriting;
 mod run;
 mod snapshots;
 mod starters;

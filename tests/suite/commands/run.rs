@@ -54,20 +54,6 @@ fn saves_and_the_report_go_to_the_output_folder() {
     assert!(files.path().join("results/report.html").exists());
 }
 
-#[cfg(unix)]
-#[test]
-fn save_follows_no_link_out_and_overwrites_no_input() {
-    let files = folder(&[
-        ("link.atg", "save [1] to \"away/t.csv\""),
-        ("input.atg", "save read(\"out/t.csv\", dt: 1) to \"t.csv\""),
-        ("out/t.csv", "y\n1.0\n2.0\n"),
-    ]);
-    std::os::unix::fs::symlink(files.path(), files.path().join("out/away")).unwrap();
-    assert_eq!(["link.atg", "input.atg"].map(|file| atg(files.path(), &["run", file]).status), [2, 2]);
-    assert!(!files.path().join("t.csv").exists());
-    assert_eq!(std::fs::read_to_string(files.path().join("out/t.csv")).unwrap(), "y\n1.0\n2.0\n");
-}
-
 #[test]
 fn the_report_asks_for_no_experiment_of_its_own() {
     let source = "let robot = manual_plant(\"bench\", inputs: [\"u\"], outputs: [\"y\"], dt: 0.1)

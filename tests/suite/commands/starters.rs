@@ -18,7 +18,8 @@ fn every_template_passes_its_snapshot() {
 #[test]
 fn nothing_is_overwritten() {
     let files = folder(&[("mine/plant.rhai", "mine")]);
-    assert_eq!(atg(files.path(), &["new", "mine"]).status, 2);
+    assert_eq!(["mine", "absent/../mine"].map(|name| atg(files.path(), &["new", name]).status), [2, 2]);
+    assert!(!files.path().join("absent").exists());
     assert_eq!(std::fs::read_to_string(files.path().join("mine/plant.rhai")).unwrap(), "mine");
     assert!(!files.path().join("mine/pipeline.atg").exists());
 }

@@ -56,3 +56,27 @@ fn a_failed_run_fails_the_sweep_and_the_others_are_kept() {
     assert_eq!(ran.status, 1);
     assert!(ran.stdout.contains("n=1") && ran.stderr.contains("1 of 2 runs failed"), "{ran:?}");
 }
+
+#[test]
+fn the_shards_of_an_earlier_study_are_refused() {
+    let source = "param a = 0 param b = 0 report x = a - b + read(\"d.csv\", dt: 1).y[0]";
+    let files = folder(&[("p.atg", source), ("d.csv", "y\n1\n2\n")]);
+    let shard = |part: &str, set: &str| {
+        let arguments = ["run", "p.atg", "--seeds", "0..2", "--shard", part, "--out", "o", "--set", set];
+        assert_eq!(atg(files.path(), &arguments).status, 0);
+    };
+    let refusal = || Some(atg(files.path(), &["merge", "o"])).filter(|ran| ran.status == 1).unwrap().stderr;
+    shard("0/2", "a=1");
+    shard("1/2", "b=1");
+    assert!(refusal().contains("different sweeps"));
+    shard("1/2", "a=1");
+    for (name, text) in [("p.atg", "report x = 0"), ("d.csv", "y\n5\n6\n")] {
+        fs::write(files.path().join(name), text).unwrap();
+        assert!(refusal().contains(name) && !files.path().join("o/runs.csv").exists());
+    }
+    assert_eq!(atg(files.path(), &["merge", "o", "--json", "--stale"]).json()["reports"]["x"]["median"], 2.0);
+
+    // Elsewhere, where the pipeline is not, nothing speaks against them.
+    ["p.atg", "d.csv"].into_iter().for_each(|name| fs::remove_file(files.path().join(name)).unwrap());
+    assert_eq!(atg(files.path(), &["merge", "o"]).status, 0);
+}

@@ -111,7 +111,7 @@ fn abuse(name: &str, source: &str, parameters: &[(&str, Type)]) -> (usize, Vec<S
         let (main, library) = text.split_once('\0').unwrap();
         std::fs::write(files.path().join("abuse.atg"), library).unwrap();
         let (outcome, messages) = run(&example(files.path(), main), &settings);
-        let saved = outcome.saves.iter().map(|file| save::write(files.path(), &file.file, &file.value, &[]).err());
+        let saved = outcome.saves.iter().map(|file| save::encode(&file.file, &file.value).err());
         let errors: Vec<_> = outcome.errors().map(|found| found.error.clone()).chain(saved.flatten()).collect();
         let finite = outcome.reports.iter().all(|(_, _, value)| is_finite(value));
         let unclear = errors.iter().any(|error| {

@@ -44,8 +44,7 @@ fn run_page(markdown: &str, failures: &mut Vec<String>) -> usize {
     for (fence, source) in &examples {
         let (pipeline, settings) = (example(files.path(), source), Settings::default());
         let outcome = if fence.contains(",check") { pipeline.check(&settings) } else { run(&pipeline, &settings).0 };
-        let out = files.path().join("out");
-        let saves = outcome.saves.iter().map(|save| atg::output::save::write(&out, &save.file, &save.value, &[]));
+        let saves = outcome.saves.iter().map(|save| atg::output::save::encode(&save.file, &save.value));
         failures.extend(saves.filter_map(Result::err).map(|error| format!("{source}\n{error}")));
         if !passes(&outcome) {
             let messages = Pipeline::diagnostics(&outcome).into_iter().map(|found| pipeline.render(&found, false));

@@ -106,6 +106,18 @@ fn the_clock_and_processes_enter_at_known_places() {
 }
 
 #[test]
+fn results_replace_files_in_one_place() {
+    for (file, _, code) in sources() {
+        // The others write only under names of their own, in folders of their own.
+        let may = ["output/destination.rs", "files.rs", "graph/cache.rs", "lsp/document.rs", "plant/outside/"];
+        let ways =
+            ["files::write(", "fs::write", "fs::copy", "fs::rename", "File::create", "OpenOptions", "remove_file"];
+        let does = ways.iter().any(|way| code.contains(way));
+        assert!(!does || may.iter().any(|place| file.starts_with(place)), "{file} should write through `Destination`");
+    }
+}
+
+#[test]
 fn every_name_is_declared_once() {
     let manual = atg::output::manual::entries();
     let callable: Vec<_> = manual.iter().filter(|entry| !entry.is_kind()).map(|entry| entry.name.as_str()).collect();
