@@ -8,7 +8,7 @@ use super::{Extents, Layout, Map, Scaling};
 use crate::data::{Log, same_rate};
 use crate::math::Matrix;
 use crate::script::Callback;
-use crate::signal::{ChannelLimits, Limits};
+use crate::signal::{ChannelLimits, Interval, Limits};
 use crate::{Error, Result, words};
 
 /// By about this share a plant departs from its model, for each half-width of the data that it moves beyond them.
@@ -31,6 +31,9 @@ pub struct Model {
     pub extents: Option<Extents>,
     /// The limits on each column that it writes; empty for none.
     pub limits: Vec<ChannelLimits>,
+    /// The bounds on the plant's outputs that came with the limits: none, one for all, or one for each.
+    #[serde(default)]
+    pub output_bounds: Vec<Interval>,
     /// A correction to each target's variance; empty for none.
     pub calibration: Vec<Calibration>,
     /// What the user should know about the fit.
@@ -50,8 +53,8 @@ impl Model {
     /// A model that knows nothing of its data, and rests at zero.
     pub fn new(layout: Layout, scaling: Scaling, map: Map) -> Self {
         let rest = vec![0.0; layout.columns().len()];
-        let (limits, calibration, notes) = Default::default();
-        Self { layout, scaling, map, dt: None, rest, extents: None, limits, calibration, notes }
+        let (limits, output_bounds, calibration, notes) = Default::default();
+        Self { layout, scaling, map, dt: None, rest, extents: None, limits, output_bounds, calibration, notes }
     }
 
     /// Takes over a training log's sample time and extents. It then rests where the log begins, except that a
@@ -68,6 +71,7 @@ impl Model {
     pub fn with_limits(mut self, limits: &Limits) -> Result<Self> {
         let writes = &self.layout.steppable()?.writes;
         self.limits = limits.channels(writes.len())?;
+        self.output_bounds = limits.output_entries().into();
         if self.dt.is_none() && self.limits.iter().any(|limits| limits.velocity().width().is_finite()) {
             return Err(Error::invalid("a velocity limit needs the sample time, which the model's log did not have")
                 .hint("give `read` a `dt:`"));
@@ -76,6 +80,11 @@ impl Model {
             self.rest[self.layout.column_number(&write.column)] = limits.home;
         }
         Ok(self)
+    }
+
+    /// The limits that it was given, in the order of the columns that it writes.
+    pub fn kept_limits(&self) -> Option<Limits> {
+        Limits::new(self.limits.clone()).and_then(|limits| limits.with_outputs(self.output_bounds.clone())).ok()
     }
 
     /// Makes one column, if the model has it, rest at `level`.

@@ -12,6 +12,7 @@ mod marquardt;
 pub mod matrix;
 mod portable;
 mod products;
+pub(crate) mod quadratic;
 mod random;
 pub mod simd;
 pub mod stats;

@@ -10,6 +10,7 @@ mod lower;
 mod machine;
 mod maths;
 mod operators;
+mod scalar;
 mod tape;
 
 pub(crate) use arithmetic::{Arithmetic, Direct};
@@ -22,4 +23,5 @@ pub use lower::Slow;
 pub(crate) use machine::LANES;
 pub use machine::Machine;
 pub use operators::{Binary, Unary};
+pub use scalar::{Scalar, Symbol};
 pub use tape::{Callback, Op, Reg, Tape};

@@ -55,18 +55,11 @@ impl Limits {
         let channels = self.channels(samples.len())?;
         for (channel, samples) in samples.iter().enumerate() {
             let rest = [channels[channel].home; 3];
-            let mut differences = [&rest[..], samples, &rest[..]].concat();
-            if differences.iter().any(|value| !value.is_finite()) {
+            let samples = [&rest[..], samples, &rest[..]].concat();
+            if samples.iter().any(|value| !value.is_finite()) {
                 return Err(Error::failed("the reference is not finite"));
             }
-            let values = Interval::around(&differences);
-            inside(&channels, channel, 0, values, 0.0)?;
-            for derivative in 1..=self.highest_derivative() {
-                differences = differences.windows(2).map(|pair| (pair[1] - pair[0]) / dt).collect();
-                let extent = Interval::around(&differences);
-                let rounding = 8.0 * f64::EPSILON * values.magnitude() * power(2.0 / dt, derivative);
-                inside(&channels, channel, derivative, extent, rounding + ROUNDING * extent.magnitude())?;
-            }
+            check_differences(&channels, channel, dt, &samples)?;
         }
         Ok(())
     }
@@ -96,6 +89,29 @@ impl Limits {
         let homes: Vec<f64> = channels.iter().map(|channel| channel.home).collect();
         Ok(signal.scaled(&homes, &gains).guarded(channels.iter().map(|channel| channel.bounds).collect()))
     }
+}
+
+impl ChannelLimits {
+    /// Whether these samples and their differences keep the limits.
+    pub fn admits(&self, dt: f64, samples: &[f64]) -> bool {
+        check_differences(&[*self], 0, dt, samples).is_ok()
+    }
+}
+
+/// The samples, their first differences over `dt`, their second, and so on.
+pub(super) fn differences(samples: &[f64], dt: f64) -> impl Iterator<Item = Vec<f64>> {
+    let next = move |values: &Vec<f64>| Some(values.windows(2).map(|pair| (pair[1] - pair[0]) / dt).collect());
+    std::iter::successors(Some(samples.to_vec()), next)
+}
+
+fn check_differences(channels: &[ChannelLimits], channel: usize, dt: f64, samples: &[f64]) -> Result<()> {
+    let size = Interval::around(samples).magnitude();
+    for (derivative, values) in differences(samples, dt).take(channels[channel].order() + 1).enumerate() {
+        let extent = Interval::around(&values);
+        let rounding = 8.0 * f64::EPSILON * size * power(2.0 / dt, derivative) + ROUNDING * extent.magnitude();
+        inside(channels, channel, derivative, extent, if derivative == 0 { 0.0 } else { rounding })?;
+    }
+    Ok(())
 }
 
 fn headroom(limits: &ChannelLimits, extents: &[Interval]) -> f64 {

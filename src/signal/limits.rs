@@ -137,6 +137,26 @@ impl ChannelLimits {
         self.bounds[1]
     }
 
+    /// The highest derivative that is bounded; 0 if none is.
+    pub fn order(&self) -> usize {
+        self.bounds.iter().rposition(|&bound| bound != Interval::ALL).unwrap_or(0)
+    }
+
+    /// Refuses limits under which a channel that has begun to move could never be sure to stop.
+    pub fn check_stoppable(&self) -> Result<()> {
+        let lowest = if self.order() == 3 && self.value() != Interval::ALL { 1 } else { 2 };
+        match (lowest..4).find(|&derivative| self.bounds[derivative].low == 0.0 || self.bounds[derivative].high == 0.0)
+        {
+            Some(derivative) => Err(Error::invalid(format!(
+                "the {} limit {} leaves no way to brake",
+                DERIVATIVES[derivative], self.bounds[derivative]
+            ))
+            .hint("give it some room on both sides of zero")
+            .argument("limits")),
+            None => Ok(()),
+        }
+    }
+
     /// The nearest value to `wanted` that keeps the value and velocity limits one step of `dt` after `previous`.
     #[inline]
     pub fn clamp_step(&self, previous: f64, wanted: f64, dt: f64) -> f64 {
@@ -235,8 +255,7 @@ impl Limits {
 
     /// The highest derivative that is bounded on any channel; 0 if none is.
     pub fn highest_derivative(&self) -> usize {
-        let bounded = |channel: &ChannelLimits| channel.bounds.iter().rposition(|&bound| bound != Interval::ALL);
-        self.channels.iter().filter_map(bounded).max().unwrap_or(0)
+        self.channels.iter().map(ChannelLimits::order).max().unwrap_or(0)
     }
 
     /// Like [`Limits::channels`], for work to which home does not matter.

@@ -5,8 +5,10 @@ mod compliance;
 mod extrema;
 mod fade;
 mod formula;
+pub(crate) mod limiter;
 mod limits;
 mod multisine;
+mod nearest;
 mod noise;
 mod prbs;
 mod samples;
@@ -15,6 +17,7 @@ mod spline;
 mod waveform;
 
 pub use chirp::{Chirp, Sweep};
+pub use limiter::Limiter;
 pub use limits::{ChannelLimits, DERIVATIVES, Interval, Limits};
 pub use multisine::{Multisine, Tone};
 pub use prbs::Prbs;

@@ -9,7 +9,6 @@ mod polynomial;
 mod problem;
 mod program;
 mod repair;
-mod solver;
 mod uniform;
 
 use serde::{Deserialize, Serialize};

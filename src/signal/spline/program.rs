@@ -11,8 +11,8 @@ use clarabel::algebra::CscMatrix;
 use super::basis::Curve;
 use super::polynomial::Polynomial;
 use super::problem::{Ends, Space};
-use super::solver::{Failure, minimize};
 use crate::caps::Cap;
+use crate::math::quadratic::{Failure, minimize};
 use crate::signal::power;
 use crate::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! Splines, excitation and limits.
 
 mod excitation;
+pub mod limiter;
 mod limits;
 mod spline_properties;
 mod splines;

@@ -1,15 +1,15 @@
-//! The call to clarabel.
+//! Quadratic programs, on clarabel.
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, SolverStatus, ZeroConeT};
 
-/// The regularisations to try, each with whether to equilibrate. The first suits the scaling that the program comes
-/// with; the others rescue very uneven times.
+/// The regularisations to try, each with whether to equilibrate. The first suits a program that comes well
+/// scaled; the others rescue one that is not, such as a spline's with very uneven times.
 const ATTEMPTS: [(f64, bool); 4] = [(1e-11, false), (1e-8, true), (1e-14, false), (1e-12, true)];
 
 /// Why a program has no solution.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Failure {
+pub enum Failure {
     /// There is none, and this inequality takes the largest part in the proof.
     Infeasible(usize),
     /// The solver found neither a solution nor a proof.
@@ -17,13 +17,7 @@ pub(super) enum Failure {
 }
 
 /// The x with the least ½ xᵀPx + qᵀx for which the first `equations` rows of Ax ≤ b are equal and the others hold.
-pub(super) fn minimize(
-    p: &CscMatrix,
-    q: &[f64],
-    a: &CscMatrix,
-    b: &[f64],
-    equations: usize,
-) -> Result<Vec<f64>, Failure> {
+pub fn minimize(p: &CscMatrix, q: &[f64], a: &CscMatrix, b: &[f64], equations: usize) -> Result<Vec<f64>, Failure> {
     let inequalities = b.len() - equations;
     for (regularisation, equilibrate_enable) in ATTEMPTS {
         let settings = DefaultSettings {
