@@ -6,6 +6,7 @@ mod generated;
 mod mistakes;
 mod physics;
 mod recording;
+mod response;
 mod scripts;
 
 use atg::data::Log;

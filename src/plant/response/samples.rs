@@ -1,0 +1,171 @@
+//! A log as the linear fits see it: without units, and averaged over blocks of rows.
+//!
+//! Filters run at the full rate and only their outputs are averaged, so that a linear relation between columns holds
+//! exactly between their blocks.
+
+use std::ops::Range;
+
+use super::basis::Chain;
+use crate::data::Log;
+use crate::math::{dot, stats};
+use crate::{Error, Result};
+
+/// One `Vec` for each column of a table.
+pub(super) type Columns = Vec<Vec<f64>>;
+
+/// The radians by which the inputs' highest frequencies may turn within a block.
+const TURN_PER_BLOCK: f64 = 0.5;
+
+/// Blocks in the longest episode, so that the plant's own ringing shows under a slow input.
+const FEWEST_BLOCKS: usize = 150;
+
+/// Blocks in the whole log, which bounds the memory.
+const MOST_BLOCKS: usize = 20_000;
+
+/// How a column loses its units: value = origin + size·scaled.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Axis {
+    pub origin: f64,
+    pub size: f64,
+}
+
+impl Axis {
+    /// From the column's first value, in its RMS distance from there.
+    fn of(column: &[f64]) -> Self {
+        let (origin, (low, high)) = (column[0], stats::extent(column));
+        // Dividing by the peak first keeps the squares of a diverging output finite.
+        let peak = Self { origin, size: (high - origin).max(origin - low) };
+        Self { origin, size: if peak.size > 0.0 { peak.size * stats::rms(&peak.scale(column)) } else { 1.0 } }
+    }
+
+    pub fn scale(self, column: &[f64]) -> Vec<f64> {
+        column.iter().map(|value| (value - self.origin) / self.size).collect()
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Samples {
+    pub inputs: Columns,
+    pub outputs: Columns,
+    pub input_axes: Vec<Axis>,
+    pub output_axes: Vec<Axis>,
+    pub episodes: Vec<Range<usize>>,
+    /// The rows of the longest episode.
+    pub longest: usize,
+    /// The top of the inputs' band, in radians per sample.
+    pub band: f64,
+    /// The rows in a block.
+    pub block: usize,
+}
+
+impl Samples {
+    pub fn of(log: &Log) -> Result<Self> {
+        let scaled = |names: &[String]| -> Result<(Vec<Axis>, Columns)> {
+            if names.is_empty() || log.rows() == 0 {
+                return Err(Error::invalid("the log has no rows of a plant's inputs and outputs")
+                    .hint("give a log from `record` or `recordings`"));
+            }
+            let column = |name: &String| {
+                let values = log.column(name)?;
+                if values.iter().any(|value| !value.is_finite()) {
+                    return Err(Error::invalid(format!("`{name}` has values that are not finite")));
+                }
+                let axis = Axis::of(values);
+                Ok((axis, axis.scale(values)))
+            };
+            names.iter().map(column).collect()
+        };
+        let ((input_axes, inputs), (output_axes, outputs)) =
+            (scaled(&log.roles().inputs)?, scaled(&log.roles().outputs)?);
+        let episodes: Vec<_> = log.episodes().filter(|rows| !rows.is_empty()).collect();
+        let longest = episodes.iter().map(Range::len).max().unwrap_or(1);
+        let band = inputs.iter().map(|input| band(input, &episodes)).fold(1.0 / longest as f64, f64::max);
+        let block = ((TURN_PER_BLOCK / band) as usize).min(longest / FEWEST_BLOCKS);
+        let block = block.max(log.rows().div_ceil(MOST_BLOCKS)).min(longest);
+        Ok(Self { inputs, outputs, input_axes, output_axes, episodes, longest, band, block })
+    }
+
+    /// A column's mean over each whole block.
+    pub fn blocks(&self, column: &[f64]) -> Vec<f64> {
+        self.episodes.iter().flat_map(|rows| column[rows.clone()].chunks_exact(self.block)).map(stats::mean).collect()
+    }
+
+    /// The standard deviation of an output's sensor noise, or more if the output is not smooth. A sixth difference
+    /// multiplies the variance of white noise by 924, and leaves nothing of a smooth signal.
+    pub fn noise(&self, output: usize) -> f64 {
+        const SIXTH: [f64; 7] = [1.0, -6.0, 15.0, -20.0, 15.0, -6.0, 1.0];
+        let sevens = self.episodes.iter().flat_map(|rows| self.outputs[output][rows.clone()].windows(7));
+        let sixths = sevens.map(|seven| seven.iter().zip(SIXTH).map(|(value, weight)| value * weight).sum());
+        stats::rms(&sixths.collect::<Vec<_>>()) / 924f64.sqrt()
+    }
+
+    /// The blocks of each filter of a column, which has held its first value before each episode.
+    pub fn filtered(&self, chain: &Chain, column: &[f64]) -> Columns {
+        self.gather(chain, |rows, visit| chain.run(&column[rows.clone()], column[rows.start], visit))
+    }
+
+    /// The same for filters that run backwards in time, as the bounded response of a growing mode does.
+    pub fn filtered_backwards(&self, chain: &Chain, column: &[f64]) -> Columns {
+        self.gather(chain, |rows, visit| {
+            let reversed: Vec<f64> = column[rows.clone()].iter().rev().copied().collect();
+            chain.run(&reversed, 0.0, |row, states| visit(rows.len() - 1 - row, states));
+        })
+    }
+
+    /// The blocks of the chain's free motions from the start of each episode.
+    pub fn free(&self, chain: &Chain) -> Columns {
+        self.gather(chain, |rows, visit| free_motions(chain, rows.len(), visit))
+    }
+
+    /// The blocks of the chain's free motions, backwards from the end of each episode.
+    pub fn free_backwards(&self, chain: &Chain) -> Columns {
+        self.gather(chain, |rows, visit| {
+            free_motions(chain, rows.len(), |row, states| visit(rows.len() - 1 - row, states));
+        })
+    }
+
+    fn gather(&self, chain: &Chain, run: impl Fn(Range<usize>, &mut dyn FnMut(usize, &[f64]))) -> Columns {
+        let order = chain.order();
+        let mut columns = vec![Vec::new(); order];
+        for rows in self.episodes.iter().filter(|_| order > 0) {
+            let mut sums = vec![0.0; rows.len() / self.block * order];
+            run(rows.clone(), &mut |row, states| {
+                let block = sums.iter_mut().skip(row / self.block * order);
+                block.zip(states).for_each(|(sum, state)| *sum += state);
+            });
+            for (index, column) in columns.iter_mut().enumerate() {
+                column.extend(sums.iter().skip(index).step_by(order).map(|sum| sum / self.block as f64));
+            }
+        }
+        columns
+    }
+}
+
+/// Shows `visit` the states after an impulse just before the first row, which span all of the chain's free motions.
+pub(super) fn free_motions(chain: &Chain, rows: usize, mut visit: impl FnMut(usize, &[f64])) {
+    let mut states = vec![0.0; chain.order()];
+    for row in 0..rows {
+        chain.step(&mut states, f64::from(row == 0));
+        // Subnormal numbers are slow.
+        states.iter_mut().filter(|state| state.abs() < 1e-100).for_each(|state| *state = 0.0);
+        visit(row, &states);
+    }
+}
+
+/// The RMS of third differences over that of second ones, which the highest frequencies dominate.
+fn band(input: &[f64], episodes: &[Range<usize>]) -> f64 {
+    let (mut seconds, mut thirds) = (f64::MIN_POSITIVE, 0.0);
+    for four in episodes.iter().flat_map(|rows| input[rows.clone()].windows(4)) {
+        let (second, third) = (four[2] - 2.0 * four[1] + four[0], four[3] - four[0] - 3.0 * (four[2] - four[1]));
+        (seconds, thirds) = (seconds + second * second, thirds + third * third);
+    }
+    (thirds / seconds).sqrt().min(2.0)
+}
+
+/// How many independent values a residual holds, by the method of batch means.
+pub(super) fn independent(residuals: &[f64]) -> f64 {
+    const BATCH: usize = 16;
+    let means: Vec<f64> = residuals.chunks(BATCH).map(stats::mean).collect();
+    let correlation_time = (BATCH * BATCH) as f64 * dot(&means, &means) / dot(residuals, residuals);
+    (residuals.len() as f64 / correlation_time.max(1.0)).max(BATCH as f64)
+}
