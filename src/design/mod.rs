@@ -3,9 +3,10 @@
 mod criterion;
 mod family;
 mod points;
-mod response;
+mod probe;
 mod review;
 mod safety;
+mod sizing;
 mod task;
 mod trajectory;
 mod undirected;

@@ -1,23 +1,18 @@
-//! Makes any design's reference fit to run: at rest at home, inside the limits, and with its predicted outputs inside
-//! their bounds.
+//! Makes any design's reference fit to run: at rest at home, inside the limits, and with its outputs near the task and
+//! inside their bounds.
 
 use serde::{Deserialize, Serialize};
 
+use super::Task;
 use super::family::Family;
-use super::response::Response;
+use super::probe::probe_limits;
+use super::sizing::Sizing;
 use crate::data::Log;
-use crate::learn::preview::Recording;
 use crate::math::stats;
-use crate::signal::{Interval, Limits, Signal};
-use crate::{Error, Result, words};
+use crate::signal::{Limits, Signal};
+use crate::{Result, words};
 
-/// The share of the way from rest to a bound that a predicted output may go.
-const CAUTION: f64 = 0.95;
-
-/// What is left of that after each episode in which a measured output broke a bound.
-const BACK_OFF: f64 = 0.8;
-
-/// The share of the limits in each of the first episodes, where caution is called for.
+/// The share of the limits in each of the first episodes on an outside plant.
 pub const RAMP: [f64; 3] = [0.3, 0.55, 0.8];
 
 /// A reference that must shrink to less than this share is not too large but too rough.
@@ -57,22 +52,21 @@ pub fn keep_limits(reference: &Signal, limits: &Limits, dt: f64) -> Result<Safe>
 }
 
 impl Safe {
-    /// Scales it down until the outputs that the experiments so far predict stay inside their bounds.
-    pub fn keep_outputs(mut self, limits: &Limits, log: &Log) -> Result<Self> {
-        if limits.output_entries().is_empty() {
-            return Ok(self);
-        }
-        let (recording, dt) =
-            (Recording::of(log, &log.roles().inputs, &log.roles().outputs)?, log.require_dt("a design")?);
-        if recording.inputs.len() != self.reference.channels() || log.rows() == 0 {
-            return Err(Error::invalid("the log is not of this plant").argument("log"));
-        }
-        let homes: Vec<f64> = limits.channels(self.reference.channels())?.iter().map(|channel| channel.home).collect();
-        let gain = output_headroom(&recording, &self.reference.sample(dt, self.reference.steps(dt))?, &homes, limits)?;
-        if gain < 1.0 {
-            self.reference = limits.shrink(&self.reference.scaled(&homes, &vec![gain; homes.len()]))?;
-            self.repairs
-                .push(format!("scaled by {} to keep the predicted output inside its bounds", words::number(gain)));
+    /// Scales it down until, by all that the log shows, the outputs will stay near the task and inside their bounds.
+    pub fn sized(mut self, task: &Task, limits: &Limits, log: Option<&Log>) -> Result<Self> {
+        let (reference, inputs) = (&self.reference, self.reference.channels());
+        let (factor, purpose) = match log {
+            Some(log) => Sizing::new(log, limits, task, reference.duration())?
+                .factor(&reference.sample(task.dt, reference.steps(task.dt))?),
+            None => {
+                let probe = probe_limits(limits, inputs, task, &task.peaks(reference.duration())?)?;
+                (stats::extent(&probe.headroom(reference)?).0, "probe the plant gently")
+            }
+        };
+        if factor < 1.0 - 1e-6 {
+            let homes: Vec<f64> = limits.channels(inputs)?.iter().map(|channel| channel.home).collect();
+            self.reference = limits.shrink(&reference.scaled(&homes, &vec![factor; inputs]))?;
+            self.repairs.push(format!("scaled by {} to {purpose}", words::number(factor)));
         }
         Ok(self)
     }
@@ -93,48 +87,4 @@ fn smoothed(reference: &Signal, limits: &Limits, dt: f64) -> Result<Signal> {
     // Each projection spreads a jump over only a few more knots.
     (0..200).for_each(|_| family.project(&mut member));
     family.signal(&member)
-}
-
-/// For each output, the range that its prediction may use: less than its bounds, by the forward model's error and by
-/// how often a measurement has broken them.
-pub(super) fn output_room(recording: &Recording, response: &Response, limits: &Limits) -> Result<Vec<Interval>> {
-    let homes: Vec<Vec<f64>> =
-        limits.channels(recording.inputs.len())?.iter().map(|channel| vec![channel.home]).collect();
-    let (rests, bounds) = (response.simulate(&homes).concat(), limits.outputs(recording.outputs.len())?);
-    let room = |(index, bound): (usize, Interval)| {
-        let (output, rest) = (recording.outputs[index], rests[index]);
-        if !bound.contains(rest) {
-            return Err(Error::failed(format!(
-                "an output rests at {}, outside its bounds {bound}",
-                words::number(rest)
-            ))
-            .hint("move `home`, or widen `output`")
-            .argument("limits"));
-        }
-        let breaches =
-            recording.episodes.iter().filter(|&rows| output[rows.clone()].iter().any(|&y| !bound.contains(y)));
-        let reached = output.iter().fold(f64::MIN_POSITIVE, |most, y| (y - rest).abs().max(most));
-        let share = breaches.fold(CAUTION, |share, _| share * BACK_OFF) / (1.0 + response.errors[index] / reached);
-        // A plant's gain may grow with its amplitude, so each episode goes at most half of the way that is left.
-        let seen = Interval::around(output).including(rest);
-        let low = (rest + share * (bound.low - rest)).max(seen.low.midpoint(bound.low));
-        Ok(Interval::new(low, (rest + share * (bound.high - rest)).min(seen.high.midpoint(bound.high))))
-    };
-    bounds.into_iter().enumerate().map(room).collect()
-}
-
-/// The largest factor, about home, at which these inputs keep the predicted outputs in their room.
-fn output_headroom(recording: &Recording, inputs: &[Vec<f64>], homes: &[f64], limits: &Limits) -> Result<f64> {
-    let response = Response::fit(recording)?;
-    let rests = response.simulate(&homes.iter().map(|&home| vec![home]).collect::<Vec<_>>()).concat();
-    let mut gain = f64::INFINITY;
-    for ((output, room), rest) in
-        response.simulate(inputs).iter().zip(output_room(recording, &response, limits)?).zip(rests)
-    {
-        let reached = Interval::around(output);
-        for (used, room) in [(reached.high - rest, room.high - rest), (rest - reached.low, rest - room.low)] {
-            gain = if used > 0.0 { gain.min(room / used) } else { gain };
-        }
-    }
-    Ok(gain)
 }

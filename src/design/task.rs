@@ -1,5 +1,7 @@
 //! The motions that the user wants to track, as samples.
 
+use std::sync::OnceLock;
+
 use crate::caps::{Cap, SAMPLES};
 use crate::data::Log;
 use crate::learn::preview::{Bank, Columns, Recording, Samples};
@@ -19,6 +21,8 @@ inventory::submit!(EPISODE);
 pub struct Task {
     signals: Vec<Signal>,
     pub(super) dt: f64,
+    /// Each signal's channels, once they are needed.
+    sampled: OnceLock<Vec<Columns>>,
 }
 
 impl Task {
@@ -38,7 +42,12 @@ impl Task {
             samples += (signal.checked_steps(dt).map_err(|error| error.argument("task"))? * outputs) as f64;
         }
         SAMPLES.check(samples)?;
-        Ok(Self { signals, dt })
+        Ok(Self { signals, dt, sampled: OnceLock::new() })
+    }
+
+    /// Stands in where no task is given. It stands still, and so says nothing of sizes.
+    pub fn unknown(outputs: usize, dt: f64) -> Result<Self> {
+        Self::new(vec![Signal::from_control_points(1, dt, &vec![vec![0.0; 2]; outputs])?], outputs, dt)
     }
 
     /// Accepts the duration of an episode that has enough samples to learn from, and not too many to hold.
@@ -58,19 +67,48 @@ impl Task {
         self.signals.iter().map(|signal| signal.sample(self.dt, signal.steps(self.dt) + preview)).collect()
     }
 
+    fn sampled(&self) -> Result<&[Columns]> {
+        if let Some(samples) = self.sampled.get() {
+            return Ok(samples);
+        }
+        let samples = self.samples(0)?;
+        Ok(self.sampled.get_or_init(|| samples))
+    }
+
     /// The range of each output over all signals.
     pub(super) fn extents(&self) -> Result<Vec<Interval>> {
-        let samples = self.samples(0)?;
+        let samples = self.sampled()?;
         let around = |output: usize| {
             samples.iter().flat_map(|signal| &signal[output]).copied().fold(Interval::EMPTY, Interval::including)
         };
         Ok((0..samples[0].len()).map(around).collect())
     }
 
+    /// Where each output is at the start of the first signal.
+    pub(super) fn starts(&self) -> Result<Vec<f64>> {
+        Ok(self.signals[0].sample(self.dt, 1)?.concat())
+    }
+
+    /// For each output, half of its range, and its largest velocity and acceleration. Those are at least what a sine
+    /// over that range has at the task's frequency, so that a ramp too has an acceleration.
+    pub(super) fn peaks(&self, duration: f64) -> Result<Vec<[f64; 3]>> {
+        let (samples, frequency) = (self.sampled()?, self.frequency(duration)?);
+        let peaks = |(output, extent): (usize, Interval)| {
+            let swing = extent.width() / 2.0;
+            let (mut velocity, mut acceleration) = (swing * frequency, swing * frequency * frequency);
+            for triple in samples.iter().flat_map(|signal| signal[output].windows(3)) {
+                velocity = velocity.max((triple[1] - triple[0]).abs() / self.dt);
+                acceleration = acceleration.max((triple[2] - 2.0 * triple[1] + triple[0]).abs() / (self.dt * self.dt));
+            }
+            [swing, velocity, acceleration]
+        };
+        Ok(self.extents()?.into_iter().enumerate().map(peaks).collect())
+    }
+
     /// Its typical angular frequency: RMS acceleration over RMS velocity on the fastest output, held to what an
     /// episode of this duration can show.
     pub(super) fn frequency(&self, duration: f64) -> Result<f64> {
-        let samples = self.samples(0)?;
+        let samples = self.sampled()?;
         let frequency = |output: usize| {
             let (mut rates, mut changes) = (Vec::new(), Vec::new());
             for triple in samples.iter().flat_map(|signal| signal[output].windows(3)) {

@@ -10,8 +10,7 @@ use rayon::prelude::*;
 
 use super::criterion::Criterion;
 use super::family::Family;
-use super::response::Response;
-use super::safety::output_room;
+use super::sizing::Sizing;
 use super::{Task, closed_limits};
 use crate::Result;
 use crate::caps::Cap;
@@ -59,9 +58,10 @@ impl Search {
         let (net, recording, mut random) = (&fitted.net, fitted.recording(log)?, stream.random());
         let spacing = (0.7 / task.frequency(duration)?).min(duration / 25.0).max(2.0 * task.dt);
         let family = Family::new(limits, fitted.inputs.len(), duration, spacing)?;
-        let rollout = Rollout::new(fitted, &recording, &family, limits, (duration, task.dt))?;
+        let sizing = Sizing::new(log, limits, task, duration)?;
+        let rollout = Rollout::new(fitted, &sizing, &family, (duration, task.dt))?;
         let wanted = net.scale(task.features(&net.bank, TASK_ROWS)?);
-        let spans = spans(fitted, &wanted, &family, &recording);
+        let spans = spans(fitted, &wanted, &family, &recording, sizing.shortfall());
         let criterion = Criterion::new(fitted, &recording, wanted, &mut random);
         let make_feasible = |member: &mut Vec<f64>| {
             rollout.confine(member);
@@ -94,15 +94,23 @@ impl Search {
 }
 
 /// For each input, the offsets from home that the task needs according to the inverse so far.
-fn spans(fitted: &Fitted, wanted: &[Vec<f64>], family: &Family, recording: &Recording) -> Vec<Interval> {
+fn spans(
+    fitted: &Fitted,
+    wanted: &[Vec<f64>],
+    family: &Family,
+    recording: &Recording,
+    shortfall: f64,
+) -> Vec<Interval> {
     let needed = fitted.net.predict(wanted, &fitted.net.hidden(wanted));
     let span = |(channel, needed): (usize, &Vec<f64>)| {
         let (limits, axis) = (family.channels[channel], fitted.net.target_axes[channel]);
         let span = Interval::around(
             &needed.iter().map(|&value| limits.value().clamp(axis.unscale(value))).collect::<Vec<_>>(),
         );
-        // An input that the task leaves still must be stirred all the same.
-        let missing = (0.2 * Interval::around(recording.inputs[channel]).width() - span.width()).max(0.0) / 2.0;
+        // An input that the task leaves still must be stirred all the same. And an inverse knows nothing of a task
+        // that is `shortfall` times as large as its data, which may have been all noise.
+        let missing =
+            (0.2 * shortfall * Interval::around(recording.inputs[channel]).width() - span.width()).max(0.0) / 2.0;
         Interval::new(span.low - missing - limits.home, span.high + missing - limits.home)
     };
     needed.iter().enumerate().map(span).collect()
@@ -123,14 +131,8 @@ fn random_member(spans: &[Interval], points: usize, random: &mut Random) -> Vec<
 }
 
 impl Rollout {
-    fn new(
-        fitted: &Fitted,
-        recording: &Recording,
-        family: &Family,
-        limits: &Limits,
-        (duration, dt): (f64, f64),
-    ) -> Result<Self> {
-        let (net, response, steps) = (&fitted.net, Response::fit(recording)?, (duration / dt).round() as usize);
+    fn new(fitted: &Fitted, sizing: &Sizing, family: &Family, (duration, dt): (f64, f64)) -> Result<Self> {
+        let (net, response, steps) = (&fitted.net, &sizing.response, (duration / dt).round() as usize);
         let margin = net.bank.reach().min(steps / 5);
         let usable = steps - 2 * margin;
         let count = (4 * family.points).clamp(80, 200).min(usable);
@@ -162,7 +164,7 @@ impl Rollout {
             }));
         }
 
-        let (room, mut bounded) = (output_room(recording, &response, limits)?, Vec::new());
+        let (room, mut bounded) = (sizing.ranges(), Vec::new());
         for (index, (feature, axis)) in net.bank.features().into_iter().zip(&net.feature_axes).enumerate() {
             if let Feature::Derivative { output, order: 0 } = feature {
                 bounded.push((index, Interval::new(axis.scale(room[output].low), axis.scale(room[output].high))));
@@ -180,7 +182,7 @@ impl Rollout {
         all.chunks_exact(self.rows).map(<[f64]>::to_vec).chain([vec![1.0; self.rows]]).collect()
     }
 
-    /// Moves a member so that its predicted outputs come inside their bounds.
+    /// Moves a member so that its predicted outputs come near the task and inside their bounds.
     fn confine(&self, member: &mut [f64]) {
         for &(feature, room) in self.bounded.iter().filter(|(_, room)| *room != Interval::ALL) {
             for row in feature * self.rows..(feature + 1) * self.rows {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use super::probe::probe_limits;
 use super::{RAMP, Task};
 use crate::Result;
 use crate::caps::Cap;
@@ -14,7 +15,14 @@ inventory::submit!(TONES);
 
 /// The first reference, when nothing is known of the plant: small, and wider in band than the task.
 pub fn gentle_reference(task: &Task, limits: &Limits, inputs: usize, duration: f64, stream: Stream) -> Result<Signal> {
-    let limits = closed_limits(limits, inputs, task)?.scaled(RAMP[0])?;
+    let share = closed_limits(limits, inputs, task)?.scaled(RAMP[0])?.channels(inputs)?;
+    let mut channels = probe_limits(limits, inputs, task, &task.peaks(duration)?)?.channels(inputs)?;
+    for (channel, share) in channels.iter_mut().zip(share) {
+        for (bound, share) in channel.bounds.iter_mut().zip(share.bounds) {
+            *bound = Interval::new(share.clamp(bound.low), share.clamp(bound.high));
+        }
+    }
+    let limits = Limits::new(channels)?;
     random_multisine(&limits, inputs, duration, band_count(task, duration)? * 3 / 2, stream)
 }
 

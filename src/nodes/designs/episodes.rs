@@ -4,12 +4,12 @@ use super::Motions;
 use crate::data::Log;
 use crate::design::{self, Safe, Task};
 use crate::nodes::prelude::*;
-use crate::plant::{Experiment, Plant};
+use crate::plant::{Experiment, Plant, check_stable};
 use crate::signal::{Interval, Limits, Signal};
 
 /// The limits for one episode of `learn_inverse`.
 ///
-/// On an outside plant, and wherever an output is bounded, the first three episodes get 30%, 55% and 80% of them.
+/// On an outside plant, the first three episodes get 30%, 55% and 80% of them.
 #[apply(node!)]
 #[runs(Folded)]
 #[example(
@@ -34,8 +34,7 @@ fn allowed_limits(
     task.check_duration(duration)?;
     limits.channels(plant.inputs().len())?;
     limits.outputs(plant.outputs().len())?;
-    let is_cautious = plant.is_outside() || !limits.output_entries().is_empty();
-    match design::RAMP.get(episode.get() - 1).filter(|_| is_cautious) {
+    match design::RAMP.get(episode.get() - 1).filter(|_| plant.is_outside()) {
         Some(&share) => Ok(Arc::new(design::closed_limits(&limits, plant.inputs().len(), &task)?.scaled(share)?)),
         None => Ok(limits),
     }
@@ -88,8 +87,8 @@ fn waypoints(reference: &Signal) -> Vec<Value> {
 /// The nearest reference that keeps the limits, and begins and ends at rest at home.
 ///
 /// One that is too large is scaled about home. One that is not at rest at its ends, or that jumps, is replaced by a
-/// feasible B-spline near it. If an output is bounded, the reference is also scaled until a forward model fitted to
-/// `log` predicts that the output stays inside, and further after each episode in which it did not.
+/// feasible B-spline near it. It is then scaled until the outputs stay near the task and inside their bounds, according
+/// to a forward model fitted to `log` and its uncertainty. Without a log it is scaled to a gentle probe.
 #[apply(node!)]
 #[runs(Cached)]
 #[example(
@@ -106,6 +105,8 @@ fn make_safe(
     limits: Arc<Limits>,
     /// The plant's experiments so far.
     log: Option<Arc<Log>>,
+    /// Signals like those to be tracked. Without them only the bounds on the outputs size it.
+    task: Option<Motions>,
 ) -> Result<Safe> {
     let Wanted { reference, as_written } = design;
     if reference.channels() != plant.inputs().len() {
@@ -116,22 +117,27 @@ fn make_safe(
     if as_written && !plant.is_outside() {
         return Ok(Safe { reference: Arc::unwrap_or_clone(reference), repairs: Vec::new() });
     }
-    log.as_deref().map(super::roles).transpose()?;
+    let outputs = plant.outputs().len();
+    if log.as_deref().map(super::roles).transpose()?.is_some_and(|roles| roles != (plant.inputs().len(), outputs)) {
+        return Err(Error::invalid("the log is not of this plant").argument("log"));
+    }
     let kept = design::keep_limits(&reference, &limits, plant.dt())?;
     if let Some(repair) =
         kept.repairs.last().filter(|_| limits.check(&reference).is_err() || limits.check_rest(&reference).is_err())
     {
         call.note(format!("a reference was {repair}"));
     }
-    match log {
-        Some(log) => kept.keep_outputs(&limits, &log),
-        None => Ok(kept),
-    }
+    let task = match task {
+        Some(task) => Task::new(task.0, outputs, plant.dt())?,
+        None => Task::unknown(outputs, plant.dt())?,
+    };
+    kept.sized(&task, &limits, log.as_deref())
 }
 
 /// Runs one reference of a campaign, and gives its log.
 ///
-/// An outside plant refuses a reference that breaks the limits, and stops once an output has broken its bounds.
+/// An outside plant refuses a reference that breaks the limits, and stops once an output has broken its bounds. A
+/// recording that shows the plant to be unstable is an error.
 #[apply(node!)]
 #[runs(Experiment, random)]
 #[example(
@@ -154,6 +160,7 @@ fn experiment(
     let circumstances = Experiment { number, stream: call.stream(), limits: Some(&limits), uncertainty: &uncertainty };
     let recording = plant.experiment(&reference, &circumstances)?;
     recording.notes.into_iter().for_each(|note| call.warn(note));
+    check_stable(&recording.log)?;
     for (name, bound) in plant.outputs().iter().zip(limits.outputs(plant.outputs().len())?) {
         let reached = Interval::around(recording.log.column(name)?);
         if !(bound.contains(reached.low) && bound.contains(reached.high)) {

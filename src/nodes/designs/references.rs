@@ -8,7 +8,10 @@ use crate::nodes::prelude::*;
 use crate::plant::Plant;
 use crate::signal::{ChannelLimits, Limits, Signal};
 
-/// The default first reference: a multisine over three times the task's band, within 30% of the limits.
+/// The default first reference: a multisine over three times the task's band.
+///
+/// It swings no further than the task, and uses at most 30% of the limits. Under an output bound it is a fortieth of
+/// the room that the bound leaves.
 #[apply(node!)]
 #[runs(Cached, random)]
 #[example(

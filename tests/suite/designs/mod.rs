@@ -1,6 +1,7 @@
 //! `learn_inverse`, its designs and its defaults, through the language.
 
 mod safety;
+mod sizing;
 
 use serde_json::Value as Json;
 
