@@ -14,6 +14,7 @@ mod portable;
 mod products;
 pub(crate) mod quadratic;
 mod random;
+mod selection;
 pub mod simd;
 pub mod stats;
 mod tanh;
@@ -26,6 +27,7 @@ pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};
 pub use products::{add_scaled, cross, dot, gram, gram_in_chunks, product};
 pub(crate) use products::{map_rows, sum_over_rows};
 pub use random::{Random, Stream};
+pub use selection::Span;
 pub use tanh::tanh;
 
 /// A column-major matrix with aligned columns. In data, a row is a sample. Its products and dense factorisations

@@ -7,7 +7,7 @@ use super::Clues;
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Extents, Narx, Scaling};
-use crate::math::{LeastSquares, Matrix, add_scaled, dot};
+use crate::math::{LeastSquares, Matrix, Span};
 
 /// The most lags of the outputs, and the most consecutive lags of the inputs.
 pub(super) const MOST_OUTPUT_LAGS: usize = 8;
@@ -15,9 +15,6 @@ const WIDEST_WINDOW: usize = 12;
 
 /// Columns of the triangle at most.
 const MOST_COLUMNS: usize = 600;
-
-/// A column with less than this share of its squared length outside the span adds only rounding.
-const DEPENDENT: f64 = 1e-22;
 
 /// For each number of output lags, the inputs' best window of lags: a short one and, if it differs, the best of all.
 pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize) -> Result<Vec<Narx>> {
@@ -39,7 +36,7 @@ pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize)
             let mut span = span.clone();
             for nu in (delay..=nu).take(WIDEST_WINDOW) {
                 table.columns_of(&simplest.inputs, nu).for_each(|column| span.take(column));
-                scored.push((span.criterion(table.rows), delay, nu));
+                scored.push((table.criterion(&span), delay, nu));
             }
         }
         for widest in [clues.short_window(ny), WIDEST_WINDOW] {
@@ -55,7 +52,9 @@ pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize)
 
 /// The triangle of the features, a constant and the targets.
 struct Table {
-    columns: Vec<Vec<f64>>,
+    triangle: Matrix,
+    /// Each target's sum of squares.
+    totals: Vec<f64>,
     /// For each feature, the log's column that it reads and the oldest lag.
     lags: Vec<(String, usize)>,
     rows: usize,
@@ -77,61 +76,35 @@ impl Table {
             let oldest = sources.min_by_key(|source| source.first);
             oldest.map_or_else(Default::default, |source| (source.column.clone(), source.first.unsigned_abs() as usize))
         };
+        let triangle = problem.triangle().to_owned();
+        let empty = Span::of_columns(&triangle, features + 1);
         Ok(Self {
-            columns: problem.triangle().col_iter().map(|column| column.iter().copied().collect()).collect(),
+            totals: (0..widest.outputs.len()).map(|target| empty.error(target)).collect(),
+            triangle,
             lags: (0..features).map(oldest).collect(),
             rows: layout.count(log)?,
         })
     }
 
     /// The features that one more lag of these columns brings in.
-    fn columns_of<'a>(&'a self, names: &'a [String], lag: usize) -> impl Iterator<Item = &'a Vec<f64>> {
-        let is_new = move |(name, own): &(String, usize)| *own == lag && names.contains(name);
-        self.columns.iter().zip(&self.lags).filter(move |(_, lag)| is_new(lag)).map(|(column, _)| column)
+    fn columns_of(&self, names: &[String], lag: usize) -> impl Iterator<Item = usize> {
+        (0..self.lags.len()).filter(move |&column| self.lags[column].1 == lag && names.contains(&self.lags[column].0))
     }
 
     /// The span of the constant.
-    fn span(&self) -> Span {
-        let residuals = self.columns[self.lags.len() + 1..].to_vec();
-        let floors = residuals.iter().map(|target| DEPENDENT * dot(target, target) + f64::MIN_POSITIVE).collect();
-        let mut span = Span { basis: Vec::new(), taken: 0, residuals, floors };
-        span.take(&self.columns[self.lags.len()]);
+    fn span(&self) -> Span<'_> {
+        let mut span = Span::of_columns(&self.triangle, self.lags.len() + 1);
+        span.take(self.lags.len());
         span
     }
-}
 
-/// Some columns, made orthonormal by Gram–Schmidt, and what they leave of each target.
-#[derive(Clone)]
-struct Span {
-    basis: Vec<Vec<f64>>,
-    taken: usize,
-    residuals: Vec<Vec<f64>>,
-    /// For each target, the squared residual that is only rounding.
-    floors: Vec<f64>,
-}
-
-impl Span {
-    fn take(&mut self, column: &[f64]) {
-        let remove = |rest: &mut Vec<f64>, unit: &Vec<f64>| {
-            let share = dot(rest, unit);
-            add_scaled(rest, -share, unit);
+    /// rows·ln(squares) + columns·ln(rows), summed over the targets. Squares that are only rounding count alike.
+    fn criterion(&self, span: &Span) -> f64 {
+        let (rows, columns) = (self.rows as f64, span.taken().len() as f64);
+        let one = |(target, total): (usize, &f64)| {
+            let squares = span.error(target) + (span.resolution() * total + f64::MIN_POSITIVE);
+            rows * libm::log(squares) + columns * libm::log(rows)
         };
-        let mut rest = column.to_vec();
-        self.basis.iter().for_each(|unit| remove(&mut rest, unit));
-        let squares = dot(&rest, &rest);
-        if squares > DEPENDENT * dot(column, column) {
-            rest.iter_mut().for_each(|entry| *entry /= squares.sqrt());
-            self.residuals.iter_mut().for_each(|residual| remove(residual, &rest));
-            self.basis.push(rest);
-        }
-        self.taken += 1;
-    }
-
-    /// rows·ln(squares) + columns·ln(rows), summed over the targets.
-    fn criterion(&self, rows: usize) -> f64 {
-        let one = |(residual, floor): (&Vec<f64>, &f64)| {
-            rows as f64 * libm::log(dot(residual, residual) + floor) + self.taken as f64 * libm::log(rows as f64)
-        };
-        if 2 * self.taken > rows { f64::INFINITY } else { self.residuals.iter().zip(&self.floors).map(one).sum() }
+        if 2.0 * columns > rows { f64::INFINITY } else { self.totals.iter().enumerate().map(one).sum() }
     }
 }
