@@ -5,7 +5,7 @@
 
 use std::f64::consts::{E, PI, TAU};
 
-use super::{Arithmetic, Binary, Draw, Unary};
+use super::{Binary, Draw, Scalar, Unary};
 
 /// The constants that every script can name.
 pub const CONSTANTS: [(&str, f64); 4] = [("PI", PI), ("pi", PI), ("TAU", TAU), ("E", E)];
@@ -91,34 +91,20 @@ impl Function {
         FUNCTIONS.iter().find(|entry| (entry.0, entry.1) == (name, arguments)).map(|entry| entry.2)
     }
 
-    /// The result. A random function takes its standard draw as one more argument.
-    pub fn apply<A: Arithmetic>(self, on: &mut A, x: &[A::Number]) -> A::Number {
+    /// The result. A random function takes its standard draw as one more argument, and `fixed` makes a constant.
+    pub fn apply<S: Scalar>(self, x: &[S], fixed: impl Fn(f64) -> S) -> S {
         match self {
-            Constant(value) => on.constant(value),
+            Constant(value) => fixed(value),
             Times(1.0) => x[0],
-            Times(factor) => {
-                let factor = on.constant(factor);
-                on.binary(Binary::Mul, x[0], factor)
-            }
-            One(op) => on.unary(op, x[0]),
-            Two(op) => on.binary(op, x[0], x[1]),
-            Swapped(op) => on.binary(op, x[1], x[0]),
-            Truncate => {
-                let (one, zero) = (on.constant(1.0), on.constant(0.0));
-                let fraction = on.binary(Binary::Rem, x[0], one);
-                let whole = on.binary(Binary::Sub, x[0], fraction);
-                on.binary(Binary::Add, whole, zero)
-            }
-            Clamp => {
-                let raised = on.binary(Binary::Max, x[0], x[1]);
-                on.binary(Binary::Min, raised, x[2])
-            }
+            Times(factor) => x[0] * factor,
+            One(op) => x[0].unary(op),
+            Two(op) => x[0].binary(op, x[1]),
+            Swapped(op) => x[1].binary(op, x[0]),
+            Truncate => x[0] - x[0].binary(Binary::Rem, fixed(1.0)) + 0.0,
+            Clamp => x[0].most(x[1]).least(x[2]),
             Random(_) if x.len() == 1 => x[0],
-            Random(Draw::Uniform) => {
-                let width = on.binary(Binary::Sub, x[1], x[0]);
-                on.add_scaled(x[0], width, x[2])
-            }
-            Random(Draw::Normal) => on.add_scaled(x[0], x[1], x[2]),
+            Random(Draw::Uniform) => x[0] + (x[1] - x[0]) * x[2],
+            Random(Draw::Normal) => x[0] + x[1] * x[2],
         }
     }
 

@@ -1,6 +1,5 @@
 //! The Rhai host, and the tape to which Rhai and `.atg` formulas both compile. Knows nothing of plants.
 
-mod arithmetic;
 mod builder;
 mod derivative;
 mod draws;
@@ -13,7 +12,6 @@ mod operators;
 mod scalar;
 mod tape;
 
-pub(crate) use arithmetic::{Arithmetic, Direct};
 pub use builder::Builder;
 pub(crate) use draws::{Draw, Draws};
 pub use formula::{Formula, Slot};

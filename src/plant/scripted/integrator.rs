@@ -2,27 +2,20 @@
 
 use crate::Result;
 use crate::math::{Matrix, spectral_radius};
-use crate::script::Arithmetic;
+use crate::script::Scalar;
 
 /// One step of length `h`: x + h/6·(k₁ + 2k₂ + 2k₃ + k₄), with the input held.
-pub fn runge_kutta<A: Arithmetic>(
-    on: &mut A,
-    state: &[A::Number],
-    h: f64,
-    mut rate: impl FnMut(&mut A, &[A::Number]) -> Result<Vec<A::Number>>,
-) -> Result<Vec<A::Number>> {
-    let add_scaled = |on: &mut A, base: &[A::Number], factor: f64, slope: &[A::Number]| -> Vec<A::Number> {
-        let factor = on.constant(factor);
-        base.iter().zip(slope).map(|(&base, &slope)| on.add_scaled(base, factor, slope)).collect()
+pub fn runge_kutta<S: Scalar>(state: &[S], h: f64, mut rate: impl FnMut(&[S]) -> Result<Vec<S>>) -> Result<Vec<S>> {
+    let add_scaled = |base: &[S], factor: f64, slope: &[S]| -> Vec<S> {
+        base.iter().zip(slope).map(|(&base, &slope)| base + slope.fixed(factor) * slope).collect()
     };
-    let mut slope = rate(on, state)?;
+    let mut slope = rate(state)?;
     let mut sum = slope.clone();
     for (reach, weight) in [(h / 2.0, 2.0), (h / 2.0, 2.0), (h, 1.0)] {
-        let stage = add_scaled(on, state, reach, &slope);
-        slope = rate(on, &stage)?;
-        sum = add_scaled(on, &sum, weight, &slope);
+        slope = rate(&add_scaled(state, reach, &slope))?;
+        sum = add_scaled(&sum, weight, &slope);
     }
-    Ok(add_scaled(on, state, h / 6.0, &sum))
+    Ok(add_scaled(state, h / 6.0, &sum))
 }
 
 /// Enough substeps for the fastest mode near `state` to move by at most one time constant in each. RK4 then errs by

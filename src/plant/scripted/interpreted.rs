@@ -4,7 +4,7 @@ use super::Scripted;
 use crate::math::Random;
 use crate::plant::compiled::Failure;
 use crate::plant::{Rollouts, named_values};
-use crate::script::{Direct, Draws, Entry, Returned, Returns};
+use crate::script::{Draws, Entry, Returned, Returns};
 use crate::{Error, Result};
 
 struct Interpreted<'a> {
@@ -55,7 +55,7 @@ impl Scripted {
         let mut attempt = || {
             let mut next = Returned { numbers: state.to_vec(), breakdown: None };
             for _ in 0..self.substeps {
-                next.numbers = self.substep(&mut Direct, &next.numbers, |_, state| {
+                next.numbers = self.substep(&next.numbers, |state| {
                     draws.rewind();
                     let returned = self.script.call(self.motion(), &[state, input], &self.parameters, Some(draws))?;
                     next.breakdown = next.breakdown.take().or(returned.breakdown);

@@ -4,6 +4,7 @@ mod description;
 mod integrator;
 mod interpreted;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -13,7 +14,7 @@ use super::compiled::Compiled;
 use super::{Dynamics, Kind, Plant, Rollouts, channel_names, position};
 use crate::data::Roles;
 use crate::math::Random;
-use crate::script::{Arithmetic, Builder, Datum, Draws, Entry, Parameters, Reg, Returns, Script, Slow};
+use crate::script::{Builder, Datum, Draws, Entry, Parameters, Reg, Returns, Scalar, Script, Slow, Symbol};
 use crate::{Error, Fault, Result, words};
 
 /// The functions that a script may define besides `describe`, with their arguments.
@@ -223,8 +224,13 @@ impl Scripted {
         let mut tape = Builder::default();
         let slots: Vec<Reg> = (0..states + inputs + motion.draws.len()).map(|slot| tape.input(slot)).collect();
         let (state, held) = slots.split_at(states);
-        let next =
-            self.substep(&mut tape, state, |tape, state| Ok(tape.inline(&motion.tape, &[state, held].concat())))?;
+        let tape = RefCell::new(tape);
+        let symbols = |regs: &[Reg]| regs.iter().map(|&reg| Symbol::new(&tape, reg)).collect::<Vec<_>>();
+        let regs = |symbols: &[Symbol]| symbols.iter().map(|symbol| symbol.reg).collect::<Vec<_>>();
+        let next = regs(&self.substep(&symbols(state), |state| {
+            Ok(symbols(&tape.borrow_mut().inline(&motion.tape, &[&regs(state), held].concat())))
+        })?);
+        let mut tape = tape.into_inner();
         let results = observers.iter().flat_map(|observer| tape.inline(&observer.tape, state)).collect();
         let observed = self.arrange(results, state, tape.constant(0.0));
         Ok(Ok(Arc::new(Compiled::new(
@@ -237,16 +243,11 @@ impl Scripted {
     }
 
     /// The state one substep later, given the script's `step` or `derivative`.
-    fn substep<A: Arithmetic>(
-        &self,
-        on: &mut A,
-        state: &[A::Number],
-        mut motion: impl FnMut(&mut A, &[A::Number]) -> Result<Vec<A::Number>>,
-    ) -> Result<Vec<A::Number>> {
+    fn substep<S: Scalar>(&self, state: &[S], mut motion: impl FnMut(&[S]) -> Result<Vec<S>>) -> Result<Vec<S>> {
         if self.has("step") {
-            return motion(on, state);
+            return motion(state);
         }
-        integrator::runge_kutta(on, state, self.description.dt / self.substeps as f64, motion)
+        integrator::runge_kutta(state, self.description.dt / self.substeps as f64, motion)
     }
 }
 

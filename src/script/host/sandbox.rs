@@ -9,8 +9,8 @@ use rhai::packages::{BasicArrayPackage, BasicIteratorPackage, BasicMapPackage, B
 use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, Module, NativeCallContext, Position};
 
 use super::datum::number;
+use crate::script::Draws;
 use crate::script::maths::{FUNCTIONS, Function, whole};
-use crate::script::{Direct, Draws};
 use crate::words;
 
 /// The most operations in one call of a script's function.
@@ -129,7 +129,7 @@ fn evaluate(
             drawn.ok_or(EvalAltResult::ErrorForbiddenVariable(context.fn_name().into(), context.call_position()))?;
         count += 1;
     }
-    let result = function.apply(&mut Direct, &numbers[..count]);
+    let result = function.apply(&numbers[..count], |value| value);
     if function.is_comparison() {
         return Ok((result != 0.0).into());
     }

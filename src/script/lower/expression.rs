@@ -1,5 +1,6 @@
 //! Expressions, operators and calls.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -7,7 +8,7 @@ use rhai::{Expr, FnCallExpr, Position};
 
 use super::{CLOSURE, Lowering, Outcome, Value};
 use crate::script::maths::Function;
-use crate::script::{Binary, Draw, Reg, Unary};
+use crate::script::{Binary, Draw, Reg, Symbol, Unary};
 
 impl Lowering<'_> {
     pub(super) fn expression(&mut self, expression: &Expr) -> Outcome {
@@ -121,7 +122,10 @@ impl Lowering<'_> {
         if let Function::Random(draw) = function {
             numbers.push(self.draw(draw)?);
         }
-        let result = function.apply(&mut self.tape, &numbers);
+        let tape = RefCell::new(std::mem::take(&mut self.tape));
+        let symbols: Vec<Symbol> = numbers.iter().map(|&reg| Symbol::new(&tape, reg)).collect();
+        let result = function.apply(&symbols, |value| Symbol::new(&tape, tape.borrow_mut().constant(value))).reg;
+        self.tape = tape.into_inner();
         if function.is_comparison() {
             return Ok(Value::Truth(result));
         }
