@@ -39,26 +39,16 @@ impl Samples {
         Self { rows, inputs: x.ncols(), values }
     }
 
-    /// Draws one row, of inputs and then targets.
-    pub fn row(&self, row: &mut [f32], random: &mut Random) {
-        let column = self.values[self.place(random)..].iter().step_by(self.rows + RUN);
-        row.iter_mut().zip(column).for_each(|(entry, &value)| *entry = value);
-    }
-
     /// Fills columns of `height` rows, which is a whole number of runs.
     pub fn draw(&self, inputs: &mut [f32], targets: &mut [f32], height: usize, random: &mut Random) {
         let (length, runs) = (self.rows + RUN, height / RUN);
         let (inputs, targets) = (inputs.as_chunks_mut::<RUN>().0, targets.as_chunks_mut::<RUN>().0);
         for run in 0..runs {
-            let start = self.place(random);
+            let start = ((u64::from(random.bits()) * self.rows as u64) >> 32) as usize;
             let from = |column: usize| *self.values[column * length + start..].first_chunk().expect("a run fits");
             (0..self.inputs).for_each(|column| inputs[column * runs + run] = from(column));
             (0..targets.len() / runs).for_each(|column| targets[column * runs + run] = from(self.inputs + column));
         }
-    }
-
-    fn place(&self, random: &mut Random) -> usize {
-        ((u64::from(random.bits()) * self.rows as u64) >> 32) as usize
     }
 }
 

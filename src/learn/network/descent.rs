@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batches::Samples;
-use super::few_rows::FewRows;
 use super::pass::multiply;
 use super::{Architecture, Pass, refuse};
 use crate::Result;
@@ -89,23 +88,14 @@ pub(super) struct Run<'a> {
 /// more than the network.
 const MASKS: usize = 1 << 14;
 
-/// The largest batch whose lanes run along the units.
-const FEW: usize = 8;
-
 /// The part of each batch that one thread takes.
 struct Worker {
     rows: usize,
-    lanes: Lanes,
-    /// Room for a chunk's targets, or for one whole row.
-    drawn: Vec<f32>,
+    pass: Pass<f32>,
+    /// Room for a chunk's targets.
+    targets: Vec<f32>,
     gradient: Aligned<f32>,
     random: Random,
-}
-
-/// What the lanes of a vector run along.
-enum Lanes {
-    Rows(Pass<f32>),
-    Units(FewRows),
 }
 
 impl InplaceOp1 for Run<'_> {
@@ -143,11 +133,8 @@ impl<'a> Run<'a> {
     fn train(&self, stored: &mut [f32], stream: Stream) {
         let Descent { rule, steps, rate, weight_decay, .. } = self.settings;
         let mut workers = self.workers(stream);
-        let places = workers[0].lanes.places(stored.len());
         let [mut parameters, mut first, mut second] = [(); 3].map(|()| Aligned::zeros(workers[0].gradient.len()));
-        for [flat, padded] in places.iter().cloned() {
-            parameters[padded][..flat.len()].copy_from_slice(&stored[flat]);
-        }
+        parameters[..stored.len()].copy_from_slice(stored);
         // The schedule's cosine comes from turning a unit vector, since a call would take much of a small step.
         let ((turn_sine, turn_cosine), mut sine, mut cosine) = (libm::sincos(PI / steps as f64), 0.0, 1.0);
         let (mut first_bias, mut second_bias) = (1.0f64, 1.0f64);
@@ -175,9 +162,7 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        for [flat, padded] in places {
-            stored[flat.clone()].copy_from_slice(&parameters[padded][..flat.len()]);
-        }
+        stored.copy_from_slice(&parameters[..stored.len()]);
     }
 
     /// A batch is split, by its size alone, only where a step is long enough to repay waking a thread.
@@ -188,38 +173,23 @@ impl<'a> Run<'a> {
         let tallest = if parameters < 1000 { USUAL } else { 256 };
         let worker = |(index, share): (usize, Range<usize>)| {
             let height = share.len().div_ceil(share.len().div_ceil(tallest)).next_multiple_of(f32::LINE);
-            let lanes = match batch {
-                ..=FEW => Lanes::Units(FewRows::new(self.architecture, batch)),
-                _ => Lanes::Rows(Pass::new(self.architecture, height)),
-            };
-            let gradient = Aligned::zeros(lanes.places(parameters).last().map_or(0, |[_, padded]| padded.end));
-            let Architecture { inputs, outputs, .. } = *self.architecture;
-            let drawn = vec![0.0; if batch <= FEW { inputs + outputs } else { outputs * height }];
-            Worker { rows: share.len(), lanes, drawn, gradient, random: stream.index(index as u64).random() }
+            let (pass, targets) = (Pass::new(self.architecture, height), vec![0.0; self.architecture.outputs * height]);
+            // In whole lines, so that the update has no scalar remainder.
+            let gradient = Aligned::zeros(parameters.next_multiple_of(f32::LINE));
+            Worker { rows: share.len(), pass, targets, gradient, random: stream.index(index as u64).random() }
         };
         chunks(0..batch, batch.div_ceil(count.unwrap_or(1))).enumerate().map(worker).collect()
     }
 
     fn add_gradient(&self, worker: &mut Worker, parameters: &[f32]) {
-        let Worker { rows, lanes, drawn, gradient, random } = worker;
+        let Worker { rows, pass, targets, gradient, random } = worker;
         let weight = 2.0 / (self.settings.batch * self.architecture.outputs) as f32;
-        let pass = match lanes {
-            Lanes::Rows(pass) => pass,
-            Lanes::Units(pass) => {
-                for row in 0..*rows {
-                    self.samples.row(drawn, random);
-                    pass.load(row, drawn);
-                }
-                pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, f32::LINE, random));
-                return pass.gradient(parameters, weight, gradient);
-            }
-        };
         let height = pass.height();
         for chunk in chunks(0..*rows, height) {
-            self.samples.draw(pass.inputs_mut(), drawn, height, random);
+            self.samples.draw(pass.inputs_mut(), targets, height, random);
             pass.forward(parameters, |units, slopes| self.drop_units(units, slopes, height, random));
             let (predictions, seeds) = pass.outputs_and_seeds();
-            for ((seed, prediction), target) in seeds.iter_mut().zip(predictions).zip(&*drawn) {
+            for ((seed, prediction), target) in seeds.iter_mut().zip(predictions).zip(&*targets) {
                 *seed = weight * (prediction - target);
             }
             if chunk.len() < height {
@@ -237,17 +207,6 @@ impl<'a> Run<'a> {
                 multiply(unit, masks);
                 multiply(slope, masks);
             }
-        }
-    }
-}
-
-impl Lanes {
-    /// Stretches of the flat parameters, each with its room during training. That is in whole lines, so that the update
-    /// has no scalar remainder.
-    fn places(&self, parameters: usize) -> Vec<[Range<usize>; 2]> {
-        match self {
-            Self::Rows(..) => vec![[0..parameters, 0..parameters.next_multiple_of(f32::LINE)]],
-            Self::Units(pass) => pass.places(),
         }
     }
 }

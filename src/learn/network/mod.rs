@@ -6,8 +6,6 @@ mod batches;
 mod committee;
 mod descent;
 mod evaluator;
-mod few_lanes;
-mod few_rows;
 mod module;
 mod normal_equations;
 mod pass;

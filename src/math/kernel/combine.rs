@@ -28,11 +28,6 @@ impl<'a, T> Weights<'a, T> {
         Self { values, stride: inputs, inputs, outputs, first: None }
     }
 
-    /// The same with its runs `stride` apart.
-    pub fn every(self, stride: usize) -> Self {
-        Self { stride, ..self }
-    }
-
     /// w(k, j) is at k·stride + outputs.start + j.
     pub fn by_input(values: &'a [T], stride: usize, inputs: usize, outputs: Range<usize>) -> Self {
         Self { values, stride, inputs, outputs: outputs.len(), first: Some(outputs.start) }

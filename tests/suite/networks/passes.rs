@@ -99,6 +99,9 @@ fn an_evaluator_gives_the_bits_of_a_batch_prediction() {
             let found = View::from_column_major_slice(&y, 16, architecture.outputs);
             assert_eq!(found.subrows(0, rows), expected.subrows(0, rows), "{architecture}, {rows} rows");
         }
+        let (row, mut y): (Vec<f64>, _) = (x.row(0).iter().copied().collect(), vec![f64::NAN; architecture.outputs]);
+        network.evaluator(1).run(&row, 1, &mut y);
+        assert!(y.iter().eq(expected.row(0).iter()), "{architecture}, one row without gaps");
     }
 }
 
