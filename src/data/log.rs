@@ -221,6 +221,17 @@ impl Log {
         episodes.flat_map(move |(rows, start)| (0..rows.len()).map(move |k| start + k as f64 * step))
     }
 
+    /// Refuses a log in which one of these columns is missing or never changes.
+    pub fn require_varying<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        for name in names {
+            if self.column(name)?.windows(2).all(|pair| pair[0] == pair[1]) {
+                return Err(Error::failed(format!("`{name}` never changes, so the log says nothing about it"))
+                    .hint("leave it out, or record with every input moving"));
+            }
+        }
+        Ok(())
+    }
+
     /// The sample time, or an error that says how to give one to whatever `needs` it.
     pub fn require_dt(&self, needs: &str) -> Result<f64> {
         self.dt.ok_or_else(|| {

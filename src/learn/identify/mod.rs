@@ -18,7 +18,7 @@ use validation::{Validation, Verdict};
 use super::{Model, Narx};
 use crate::caps::Cap;
 use crate::data::Log;
-use crate::math::{Stream, stats};
+use crate::math::Stream;
 use crate::{Error, Result, words};
 
 const COLUMNS: Cap = Cap {
@@ -104,10 +104,5 @@ fn check_log(log: &Log, simplest: &Narx) -> Result<()> {
         return Err(Error::failed(format!("{} cannot both train a model and validate it", words::count(rows, "row")))
             .hint(format!("record at least {FEWEST_ROWS}, or choose the lags yourself with `fit`")));
     }
-    let changes = |name: &String| log.column(name).map(|column| stats::extent(column)).is_ok_and(|(a, b)| a < b);
-    match simplest.outputs.iter().chain(&simplest.inputs).find(|name| !changes(name)) {
-        Some(name) => Err(Error::failed(format!("`{name}` never changes, so the log says nothing about it"))
-            .hint("leave it out, or record with every input moving")),
-        None => Ok(()),
-    }
+    log.require_varying(simplest.outputs.iter().chain(&simplest.inputs))
 }
