@@ -12,6 +12,11 @@ pub trait Problem {
 
     /// The normal equations at these parameters. A problem may retune itself here, if its cost then follows.
     fn linearize(&mut self, parameters: &[f64]) -> Result<Linearization>;
+
+    /// What unknowns that were eliminated from the last normal equations expect to gain, even if the parameters stay.
+    fn eliminated_gain(&self) -> f64 {
+        0.0
+    }
 }
 
 /// The normal equations of a [`Problem`] at one point, with J = ∂r/∂parameters.
@@ -133,7 +138,7 @@ fn descend(
         let extra = |i: usize| if metric[i] > 0.0 { *damping * metric[i] } else { 1.0 };
         if let Some(factor) = Cholesky::with_diagonal(gram.as_ref(), extra) {
             let step = factor.solve(gradient);
-            if dot(&step, gradient) <= f64::EPSILON * cost {
+            if dot(&step, gradient) + problem.eliminated_gain() <= f64::EPSILON * cost {
                 break;
             }
             let trial: Vec<f64> = from.parameters.iter().zip(&step).map(|(value, step)| value - step).collect();

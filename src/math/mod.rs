@@ -6,6 +6,7 @@
 mod cholesky;
 mod eigen;
 mod evidence;
+mod first_states;
 pub(crate) mod kernel;
 mod least_squares;
 mod marquardt;
@@ -22,6 +23,7 @@ mod tanh;
 pub use cholesky::Cholesky;
 pub use eigen::{eigenvalues, spectral_radius};
 pub use evidence::{Prior, Regularized};
+pub use first_states::{FirstStates, Reduced};
 pub use least_squares::{LeastSquares, Solution, least_squares};
 pub use marquardt::{Linearization, Marquardt, Minimum, Problem, Stop};
 pub use products::{add_scaled, cross, dot, gram, gram_in_chunks, product};

@@ -28,8 +28,8 @@ pub struct Residuals {
     pub bound: f64,
     /// Whether every autocorrelation is within the bound.
     pub white: bool,
-    /// Whether every correlation with an input is within the bound, widened by Bartlett's formula for the colour of
-    /// both signals.
+    /// Whether every correlation with an input is within the bound, widened by Bartlett's formula for the
+    /// autocorrelation of both signals.
     pub independent: bool,
 }
 
@@ -65,9 +65,9 @@ impl Residuals {
         for (name, _) in layout.given().into_iter().filter(|_| layout.restore.is_some()) {
             let column = log.column(name)?;
             let input = standardised(rows.iter().map(|&row| column[row]).collect());
-            let colour = (1.0 + 2.0 * dot(&autocorrelation, &correlate(&input, &input)[1..])).max(1.0);
+            let inflation = (1.0 + 2.0 * dot(&autocorrelation, &correlate(&input, &input)[1..])).max(1.0);
             let correlation = correlate(&errors, &input);
-            independent &= within(&correlation, bound * colour.sqrt());
+            independent &= within(&correlation, bound * inflation.sqrt());
             input_correlation.push((name.to_owned(), correlation));
         }
         Ok(Self { white: within(&autocorrelation, bound), autocorrelation, input_correlation, bound, independent })

@@ -1,8 +1,7 @@
 //! Simulation error over many stretches, as a sum of squares in the model's parameters.
 //!
 //! The outputs that begin a stretch are noisy too, so each stretch's start is an unknown of its own, tied to the logged
-//! values by one residual each. Its block D of the normal equations touches no other stretch, and is eliminated:
-//! JᵀJ − BᵀD⁻¹B and Jᵀr − BᵀD⁻¹g are what the parameters see, and the start follows their step δ by −D⁻¹(g + Bδ).
+//! values by one residual each.
 
 use rayon::prelude::*;
 
@@ -12,7 +11,7 @@ use crate::data::Log;
 use crate::learn::network::Network;
 use crate::learn::run::{Replay, Stepper, Stretch};
 use crate::learn::{Map, Model};
-use crate::math::{self, Cholesky, Linearization, Matrix, Problem, stats};
+use crate::math::{self, FirstStates, Linearization, Matrix, Problem, Reduced, stats};
 use crate::script::{LANES, Unary};
 
 /// Errors beyond this many deviations of an output mean that the run has diverged.
@@ -30,15 +29,10 @@ pub(super) struct Shooting<'a> {
     weights: Vec<f64>,
     /// The weight of the residual that ties each sample of a start to the log.
     ties: Vec<f64>,
-    /// For each stretch, its start less the logged one: at the last linearisation, and in the last trial.
-    starts: Vec<Vec<f64>>,
-    trial_starts: Vec<Vec<f64>>,
-    /// The parameters of the last linearisation, and for each stretch D⁻¹[B g] there.
-    anchor: (Vec<f64>, Vec<Matrix>),
-    /// The share of each start's own step that the next trial takes. It halves, as the parameters' step shrinks.
-    boldness: f64,
+    /// For each stretch, its start less the logged one.
+    starts: FirstStates,
     /// The correlation between successive errors at the first parameters.
-    colour: f64,
+    autocorrelation: f64,
     /// Their RMS there.
     first_error: f64,
 }
@@ -56,8 +50,7 @@ impl<'a> Shooting<'a> {
         let weight =
             |name: &str| Ok(Some(stats::deviation(log.column(name)?)).filter(|&d| d > 1e-300).map_or(1.0, f64::recip));
         let weights = replay.writes.iter().map(|(_, write)| weight(&write.column)).collect::<Result<Vec<f64>>>()?;
-        let starts = vec![vec![0.0; sensitivity.start.len()]; stretches.len()];
-        let (ties, anchor, trial_starts) = (Vec::new(), Default::default(), starts.clone());
+        let (starts, ties) = (FirstStates::new(vec![vec![0.0; sensitivity.start.len()]; stretches.len()]), Vec::new());
         let mut problem = Self {
             model,
             replay,
@@ -66,10 +59,7 @@ impl<'a> Shooting<'a> {
             weights,
             ties,
             starts,
-            trial_starts,
-            anchor,
-            boldness: 1.0,
-            colour: 0.0,
+            autocorrelation: 0.0,
             first_error: 0.0,
         };
         if !problem.set_parameters(parameters) {
@@ -88,7 +78,7 @@ impl<'a> Shooting<'a> {
         };
         problem.ties = problem.sensitivity.start.iter().map(tie).collect();
         let product = |lag: usize| all.iter().map(|e| math::dot(&e[lag..], &e[..e.len() - lag])).sum::<f64>();
-        problem.colour = (product(1) / product(0).max(1e-300)).max(0.0);
+        problem.autocorrelation = (product(1) / product(0).max(1e-300)).max(0.0);
         problem.first_error = (product(0) / problem.residuals() as f64).sqrt();
         Ok(Some(problem))
     }
@@ -110,7 +100,7 @@ impl<'a> Shooting<'a> {
     /// Simulation errors are far from white, and tell as much as this many independent ones would.
     pub fn independent_residuals(&self) -> f64 {
         let all = self.residuals() as f64;
-        (all * (1.0 - self.colour) / (1.0 + self.colour)).max(all.min(300.0))
+        (all * (1.0 - self.autocorrelation) / (1.0 + self.autocorrelation)).max(all.min(300.0))
     }
 
     fn set_parameters(&mut self, parameters: &[f64]) -> bool {
@@ -128,7 +118,7 @@ impl<'a> Shooting<'a> {
     /// Runs every stretch from its trial start.
     fn simulate(&self, keep_values: bool) -> Result<Vec<Run>> {
         let lanes = if self.stretches.len() < 4 { 1 } else { LANES };
-        let groups = self.stretches.par_chunks(lanes).zip(self.trial_starts.par_chunks(lanes));
+        let groups = self.stretches.par_chunks(lanes).zip(self.starts.trial().par_chunks(lanes));
         let runs = groups.map(|(stretches, starts)| match lanes {
             1 => self.simulate_group::<1>(stretches, starts, keep_values),
             _ => self.simulate_group::<LANES>(stretches, starts, keep_values),
@@ -175,26 +165,15 @@ impl<'a> Shooting<'a> {
         Ok(stretches.iter().enumerate().map(run).collect())
     }
 
-    /// Adds one stretch's reduced [J r]ᵀ[J r] to `sum`, and returns its D⁻¹[B g].
-    fn eliminate(&self, mut gram: Matrix, start: &[f64], sum: &mut Matrix) -> Matrix {
-        let (states, rest) = (start.len(), sum.ncols());
-        let cost = states + rest - 1;
+    /// Adds the residuals that tie a start to the log to the lower triangle of its stretch's Gram matrix.
+    fn tied(&self, mut gram: Matrix, start: &[f64]) -> Matrix {
+        let cost = gram.ncols() - 1;
         for (index, (tie, offset)) in self.ties.iter().zip(start).enumerate() {
             gram[(index, index)] += tie * tie;
             gram[(cost, index)] += tie * tie * offset;
             gram[(cost, cost)] += tie * tie * offset * offset;
         }
-        *sum += gram.submatrix(states, states, rest, rest);
-        let block = gram.submatrix(0, 0, states, states);
-        let Some(factor) = Cholesky::with_diagonal(block, |i| 1e-13 * block[(i, i)]).filter(|_| states > 0) else {
-            return Matrix::zeros(states, rest);
-        };
-        let whitened = factor.whiten(gram.submatrix(states, 0, rest, states));
-        // The cost stays the present one, against which a trial is judged.
-        let present = sum[(rest - 1, rest - 1)];
-        *sum -= math::product(whitened.as_ref(), whitened.transpose());
-        sum[(rest - 1, rest - 1)] = present;
-        math::product(factor.whiten(Matrix::identity(states, states).as_ref()).as_ref(), whitened.transpose())
+        gram
     }
 }
 
@@ -203,16 +182,9 @@ impl Problem for Shooting<'_> {
         if !self.set_parameters(parameters) {
             return Ok(f64::INFINITY);
         }
-        let mut step: Vec<f64> = parameters.iter().zip(&self.anchor.0).map(|(new, old)| new - old).collect();
-        step.push(self.boldness);
-        self.boldness /= 2.0;
-        let mut cost = 0.0;
-        for ((trial, start), response) in self.trial_starts.iter_mut().zip(&self.starts).zip(&self.anchor.1) {
-            for (index, tie) in self.ties.iter().enumerate() {
-                trial[index] = start[index] - response.row(index).iter().zip(&step).map(|(a, b)| a * b).sum::<f64>();
-                cost += tie * tie * trial[index] * trial[index];
-            }
-        }
+        self.starts.follow(parameters);
+        let offsets = self.starts.trial().iter().flat_map(|start| self.ties.iter().zip(start));
+        let cost: f64 = offsets.map(|(tie, offset)| tie * tie * offset * offset).sum();
         Ok(cost
             + self
                 .simulate(false)?
@@ -224,25 +196,20 @@ impl Problem for Shooting<'_> {
 
     fn linearize(&mut self, parameters: &[f64]) -> Result<Linearization> {
         self.set_parameters(parameters);
-        self.starts.clone_from(&self.trial_starts);
-        let (runs, size) = (self.simulate(true)?, parameters.len() + 1);
+        let runs = self.simulate(true)?;
         let share = runs.len().div_ceil(SHARES);
         let reduce = |(runs, starts): (&[Run], &[Vec<f64>])| {
-            let (mut sum, mut responses) = (Matrix::zeros(size, size), Vec::new());
-            let grams = self.sensitivity.grams(&self.model, runs, &self.weights, parameters.len());
-            for (gram, start) in grams.zip(starts) {
-                responses.push(self.eliminate(gram?, start, &mut sum));
+            let mut reduced = Reduced::new(parameters.len());
+            for (gram, start) in self.sensitivity.grams(&self.model, runs, &self.weights, parameters.len()).zip(starts)
+            {
+                reduced.add(self.tied(gram?, start).as_ref(), Reduced::UNDAMPED);
             }
-            Ok((sum, responses))
+            Ok(reduced)
         };
-        let parts: Vec<_> =
-            runs.par_chunks(share).zip(self.starts.par_chunks(share)).map(reduce).collect::<Result<_>>()?;
-        let (mut sum, mut responses) = (Matrix::zeros(size, size), Vec::new());
-        for (part, own) in parts {
-            sum += part;
-            responses.extend(own);
-        }
-        (self.anchor, self.boldness) = ((parameters.to_vec(), responses), 1.0);
-        Ok(Linearization::from_gram(sum.as_ref()))
+        let parts: Vec<Reduced> =
+            runs.par_chunks(share).zip(self.starts.trial().par_chunks(share)).map(reduce).collect::<Result<_>>()?;
+        let mut reduced = Reduced::new(parameters.len());
+        parts.into_iter().for_each(|part| reduced.merge(part));
+        Ok(self.starts.accept(parameters, reduced))
     }
 }

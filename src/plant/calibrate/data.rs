@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::problem::Weighted;
 use crate::caps::Cap;
 use crate::data::Log;
-use crate::math::{Marquardt, Minimum, stats};
+use crate::math::{FirstStates, Marquardt, Minimum, Reduced, stats};
 use crate::plant::Plant;
 use crate::script::{Datum, Unary};
 use crate::{Error, Result, words};
@@ -20,8 +20,9 @@ const SLOPES: Cap = Cap {
     remedy: "calibrate on a part of the log, or fit fewer parameters at a time",
 };
 inventory::submit!(SLOPES);
-/// With more initial states than this, over all episodes, they are taken from the first rows and not estimated.
-const MOST_INITIAL_STATES: usize = 200;
+/// The damping of the first states in each descent; the columns are weighted anew between them. It keeps a state that
+/// the log hardly shows from being thrown far at first. Standard errors need the last descent to have none.
+const DAMPINGS: [f64; 4] = [1e-4, 1e-8, 1e-8, Reduced::UNDAMPED];
 /// The share of a column's size below which its errors count as rounding.
 const ROUNDING: f64 = 1e-8;
 
@@ -40,7 +41,7 @@ pub struct Column<'a> {
     is_angle: bool,
 }
 
-/// A plant and a log. The unknowns are the parameters and then, in free run, each episode's initial state.
+/// A plant and a log.
 pub struct Data<'a> {
     plant: &'a Plant,
     pub guesses: &'a IndexMap<String, f64>,
@@ -49,14 +50,27 @@ pub struct Data<'a> {
     pub columns: Vec<Column<'a>>,
     /// Each state's column, if the log has it.
     states: Vec<Option<&'a [f64]>>,
-    initial_states: Vec<Vec<f64>>,
-    /// How many numbers of each initial state are unknowns: all or none.
-    estimated: usize,
+    /// Each episode's first row, with the script's usual values for the states that the log lacks.
+    first_rows: Vec<Vec<f64>>,
+    /// Whether the log has enough numbers to estimate every episode's first state too.
+    tells_first_states: bool,
+}
+
+/// The unknowns.
+#[derive(Clone)]
+pub struct Point {
+    pub parameters: Vec<f64>,
+    pub first_states: Vec<Vec<f64>>,
 }
 
 pub struct Fit {
     pub horizon: Horizon,
+    pub point: Point,
     pub minimum: Minimum,
+    /// The diagonal of JᵀJ with the first states held.
+    pub sensitivities: Vec<f64>,
+    /// The number of errors less that of unknowns.
+    pub degrees_of_freedom: usize,
     /// For each compared column.
     pub errors: Vec<Vec<f64>>,
     /// Σ ln(RMS error) over the columns: the negative log-likelihood of a row, up to a constant.
@@ -103,14 +117,14 @@ impl<'a> Data<'a> {
             plant,
             guesses,
             inputs: plant.inputs().iter().map(column).collect::<Result<_>>()?,
-            initial_states: episodes.iter().map(first_row).collect(),
-            estimated: if episodes.len() * states.len() <= MOST_INITIAL_STATES { states.len() } else { 0 },
+            first_rows: episodes.iter().map(first_row).collect(),
+            tells_first_states: steps * columns.len() > guesses.len() + episodes.len() * states.len(),
             episodes,
             columns,
             states,
         };
         // The script may wrap an angle that the log does not.
-        let simulated = data.predict(plant, Horizon::Free(usize::MAX), 0, &data.initial_states[0]).unwrap_or_default();
+        let simulated = data.predict(plant, Horizon::Free(usize::MAX), 0, &data.first_rows[0]).unwrap_or_default();
         data.columns
             .iter_mut()
             .for_each(|column| column.is_angle |= simulated.get(column.place).is_some_and(|x| wraps(x)));
@@ -125,36 +139,36 @@ impl<'a> Data<'a> {
         self.columns.iter().map(|column| self.plant.measured[column.place].clone())
     }
 
-    /// The unknowns of a free run that begins with these parameters.
-    pub fn start(&self, mut parameters: Vec<f64>) -> Vec<f64> {
-        parameters.extend(self.initial_states.iter().flat_map(|state| &state[..self.estimated]));
-        parameters
+    /// These parameters, with each episode's first row as its state.
+    pub fn start(&self, parameters: Vec<f64>) -> Point {
+        Point { parameters, first_states: self.first_rows.clone() }
     }
 
     /// Descends from the best of `starts`. Each column is weighted by its own errors, which are re-estimated.
-    pub fn fit(&self, horizon: Horizon, starts: &[Vec<f64>]) -> Result<Fit> {
-        const REWEIGHTINGS: usize = 3;
-        let count = self.guesses.len() + self.episodes.len() * self.estimated(horizon);
-        let scored = |start: &Vec<f64>| Ok((self.log_error(&self.errors(horizon, start)?), start[..count].to_vec()));
-        let mut scores: Vec<Result<(f64, Vec<f64>)>> = starts.iter().map(scored).collect();
-        scores.sort_by(|a, b| {
-            f64::total_cmp(&a.as_ref().map_or(f64::INFINITY, |a| a.0), &b.as_ref().map_or(f64::INFINITY, |b| b.0))
-        });
-        let descend = |start: Vec<f64>| {
-            let weights = self.error_sizes(&self.errors(horizon, &start)?).map(f64::recip).collect();
+    pub fn fit(&self, horizon: Horizon, starts: &[Point]) -> Result<Fit> {
+        let errors = |point: &Point| self.errors(horizon, &point.parameters, &point.first_states);
+        let descend = |start: &Point, damping: f64| {
+            let weights = self.error_sizes(&errors(start)?).map(f64::recip).collect();
+            let states = FirstStates::new(start.first_states.clone());
+            let mut problem = Weighted { data: self, horizon, weights, states, damping, sensitivities: Vec::new() };
             let method = Marquardt { iterations: 50, tolerance: 1e-8, ..Marquardt::default() };
-            method.minimize(&mut Weighted { data: self, horizon, weights }, start)
+            let minimum = method.minimize(&mut problem, start.parameters.clone())?;
+            let point =
+                Point { parameters: minimum.parameters.clone(), first_states: problem.states.accepted().into() };
+            let errors = errors(&point)?;
+            let unknowns = self.guesses.len() + self.episodes.len() * self.estimated(horizon);
+            let degrees_of_freedom = errors.iter().map(Vec::len).sum::<usize>().saturating_sub(unknowns).max(1);
+            let (log_error, sensitivities) = (self.log_error(&errors), problem.sensitivities);
+            Ok(Fit { horizon, point, minimum, sensitivities, degrees_of_freedom, errors, log_error })
         };
-        let mut minimum = descend(scores.swap_remove(0)?.1)?;
-        for _ in 0..REWEIGHTINGS {
-            minimum = descend(minimum.parameters)?;
-        }
-        let errors = self.errors(horizon, &minimum.parameters)?;
-        Ok(Fit { horizon, log_error: self.log_error(&errors), minimum, errors })
+        let scored = starts.iter().map(|start| (errors(start).map_or(f64::INFINITY, |e| self.log_error(&e)), start));
+        let (_, best) = scored.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a start");
+        DAMPINGS[1..].iter().try_fold(descend(best, DAMPINGS[0])?, |fit, &damping| descend(&fit.point, damping))
     }
 
+    /// How many numbers of each first state are unknowns: all or none.
     pub fn estimated(&self, horizon: Horizon) -> usize {
-        if horizon == Horizon::OneStep { 0 } else { self.estimated }
+        if horizon != Horizon::OneStep && self.tells_first_states { self.states.len() } else { 0 }
     }
 
     fn error_sizes(&self, errors: &[Vec<f64>]) -> impl Iterator<Item = f64> {
@@ -168,23 +182,15 @@ impl<'a> Data<'a> {
         self.error_sizes(errors).map(libm::log).sum()
     }
 
-    pub fn plant_with(&self, unknowns: &[f64]) -> Result<Plant> {
-        let changes: Vec<_> = self.guesses.keys().cloned().zip(unknowns.iter().map(|&x| Datum::Number(x))).collect();
+    pub fn plant_with(&self, parameters: &[f64]) -> Result<Plant> {
+        let changes: Vec<_> = self.guesses.keys().cloned().zip(parameters.iter().map(|&x| Datum::Number(x))).collect();
         self.plant.with_parameters(&changes)
     }
 
-    pub fn initial_state<'u>(&'u self, horizon: Horizon, episode: usize, unknowns: &'u [f64]) -> &'u [f64] {
-        match self.estimated(horizon) {
-            0 => &self.initial_states[episode],
-            size => &unknowns[self.guesses.len() + episode * size..][..size],
-        }
-    }
-
-    pub fn errors(&self, horizon: Horizon, unknowns: &[f64]) -> Result<Vec<Vec<f64>>> {
-        let (plant, mut all) = (self.plant_with(unknowns)?, vec![Vec::new(); self.columns.len()]);
-        for episode in 0..self.episodes.len() {
-            let errors =
-                self.episode_errors(&plant, horizon, episode, self.initial_state(horizon, episode, unknowns))?;
+    pub fn errors(&self, horizon: Horizon, parameters: &[f64], first_states: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
+        let (plant, mut all) = (self.plant_with(parameters)?, vec![Vec::new(); self.columns.len()]);
+        for (episode, start) in first_states.iter().enumerate() {
+            let errors = self.episode_errors(&plant, horizon, episode, start)?;
             all.iter_mut().zip(errors).for_each(|(all, errors)| all.extend(errors));
         }
         Ok(all)

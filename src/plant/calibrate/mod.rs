@@ -44,7 +44,7 @@ impl Plant {
         // A long simulation from a poor guess has many minima, so the episodes are taken on a piece at a time.
         let longest = log.episodes().map(|episode| episode.len()).max().unwrap_or(0);
         for rows in [longest / 64, longest / 16, longest / 4].into_iter().filter(|&rows| rows >= 16) {
-            starts.extend(data.fit(Horizon::Free(rows), &starts).map(|fit| fit.minimum.parameters));
+            starts.extend(data.fit(Horizon::Free(rows), &starts).map(|fit| fit.point));
         }
         let best = match (one_step, data.fit(Horizon::Free(longest), &starts)) {
             (Some(Ok(one_step)), Ok(free)) if one_step.log_error < free.log_error => one_step,
@@ -89,12 +89,12 @@ impl Plant {
 /// √diag(s²·(JᵀJ)⁻¹), widened by √((1 + ρ)/(1 − ρ)) where neighbouring errors have the correlation ρ: such errors
 /// count for fewer than their number.
 fn standard_errors(fit: &Fit, params: &IndexMap<String, f64>) -> Result<Vec<f64>> {
-    /// Keeps the factorisation going where an initial state has no effect.
+    /// Keeps the factorisation going where a parameter has no effect.
     const RIDGE: f64 = 1e-13;
     /// How many times other unknowns may multiply a parameter's variance before it counts as undetermined.
     const MOST_INFLATION: f64 = 1e11;
     let (gram, cost) = (&fit.minimum.linearization.gram, fit.minimum.linearization.cost);
-    let scales: Vec<f64> = (0..gram.nrows()).map(|i| gram[(i, i)].sqrt().max(1e-150)).collect();
+    let scales: Vec<f64> = fit.sensitivities.iter().map(|square| square.sqrt().max(1e-150)).collect();
     let scaled = Matrix::from_fn(gram.nrows(), gram.nrows(), |i, j| gram[(i, j)] / scales[i] / scales[j]);
     let inflation = Cholesky::with_diagonal(scaled.as_ref(), |_| RIDGE).map(|factor| factor.inverse_diagonal());
     let inflation = inflation.unwrap_or(vec![f64::INFINITY; scales.len()]);
@@ -107,6 +107,6 @@ fn standard_errors(fit: &Fit, params: &IndexMap<String, f64>) -> Result<Vec<f64>
     let count: usize = fit.errors.iter().map(Vec::len).sum();
     let neighbours = |errors: &Vec<f64>| stats::correlation(&errors[1..], &errors[..errors.len() - 1]);
     let correlation = fit.errors.iter().map(neighbours).fold(0.0, f64::max).min(1.0 - 2.0 / count as f64);
-    let variance = cost / count.saturating_sub(scales.len()).max(1) as f64 * (1.0 + correlation) / (1.0 - correlation);
+    let variance = cost / fit.degrees_of_freedom as f64 * (1.0 + correlation) / (1.0 - correlation);
     Ok((0..params.len()).map(|i| (variance * inflation[i]).sqrt() / scales[i]).collect())
 }

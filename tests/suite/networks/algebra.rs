@@ -1,7 +1,9 @@
 //! The fixed-order linear algebra, against textbook loops and closed forms.
 
 use atg::Result;
-use atg::math::{self, Cholesky, Linearization, Marquardt, Matrix, Problem, Stop, View, matrix};
+use atg::math::{
+    self, Cholesky, FirstStates, Linearization, Marquardt, Matrix, Problem, Reduced, Span, Stop, View, matrix,
+};
 use faer::mat;
 
 use super::{assert_close, random_matrix};
@@ -108,4 +110,59 @@ fn marquardt_follows_rosenbrocks_valley() {
         assert_ne!(found.stop, Stop::OutOfIterations);
         assert_close(matrix::column(&found.parameters), matrix::column(&[1.0, 1.0]), 1e-10);
     }
+}
+
+/// Five candidates, of which the last is the sum of the first two, and two targets.
+fn candidates_and_targets() -> Matrix {
+    let free = random_matrix(30, 7, 0);
+    Matrix::from_fn(30, 7, |i, j| if j == 4 { free[(i, 0)] + free[(i, 1)] } else { free[(i, j)] })
+}
+
+#[test]
+fn a_spans_errors_and_gains_are_those_of_least_squares() {
+    let columns = candidates_and_targets();
+    let gram = math::gram(columns.as_ref());
+    for mut span in [Span::new(&gram, 5), Span::of_columns(&columns, 5)] {
+        for candidate in 0..4 {
+            let expected = [0, 1].map(|target| span.error(target) - span.gain(candidate, target));
+            span.take(candidate);
+            let solved = math::least_squares(columns.subcols(0, candidate + 1), columns.subcols(5, 2), 0.0).unwrap();
+            for (target, squares) in solved.squares.iter().enumerate() {
+                assert!((span.error(target) - squares).abs() < 1e-12 && (expected[target] - squares).abs() < 1e-12);
+            }
+        }
+        let before = span.error(1);
+        assert_eq!((span.gain(2, 0), span.gain(4, 1)), (0.0, 0.0));
+        span.take(4);
+        assert_eq!(span.error(1), before);
+    }
+}
+
+#[test]
+fn columns_resolve_an_error_that_their_gram_matrix_loses() {
+    let mut columns = candidates_and_targets();
+    let small = math::least_squares(columns.subcols(0, 1), columns.subcols(6, 1), 0.0).unwrap().squares[0] * 1e-20;
+    (0..30).for_each(|i| columns[(i, 5)] = columns[(i, 0)] + 1e-10 * columns[(i, 6)]);
+    let mut span = Span::of_columns(&columns, 5);
+    span.take(0);
+    assert!((span.error(0) / small - 1.0).abs() < 1e-4);
+}
+
+#[test]
+fn eliminated_first_states_take_the_step_of_the_whole_problem() {
+    // Three episodes of ten rows: two states, of which the second has no effect, two parameters and the residual.
+    let mut rows = random_matrix(30, 5, 0);
+    rows.col_as_slice_mut(1).fill(0.0);
+    let mut reduced = Reduced::new(2);
+    (0..3).for_each(|episode| reduced.add(math::gram(rows.subrows(10 * episode, 10)).as_ref(), Reduced::UNDAMPED));
+    let mut states = FirstStates::new(vec![vec![0.0, 7.0]; 3]);
+    let Linearization { gram, gradient, .. } = states.accept(&[0.0; 2], reduced);
+    let parameters: Vec<f64> = Cholesky::new(gram.as_ref()).unwrap().solve(&gradient).iter().map(|x| -x).collect();
+    states.follow(&parameters);
+
+    let slope = |i: usize, j: usize| if j < 2 { rows[(i, 2 + j)] } else { rows[(i, 0)] * f64::from(i / 10 == j - 2) };
+    let whole = math::least_squares(Matrix::from_fn(30, 5, slope).as_ref(), rows.subcols(4, 1), 0.0).unwrap();
+    let found = parameters.iter().chain(states.trial().iter().map(|state| &state[0]));
+    assert!(found.zip(whole.coefficients.col(0).iter()).all(|(found, solved)| (found + solved).abs() < 1e-10));
+    assert!(states.trial().iter().all(|state| state[1] == 7.0));
 }

@@ -39,6 +39,20 @@ fn standard_errors_match_the_scatter_of_the_estimates() {
 }
 
 #[test]
+fn hundreds_of_episodes_each_get_their_hidden_first_state() {
+    let plant = standard("pendulum", &[]);
+    let episode = |index: u32| {
+        let start = [0.3, f64::from(index % 7) - 3.0];
+        let log = plant.record_samples(wiggle(&plant, 12), Some(&start), Stream::new(0)).unwrap();
+        log.select([("u", "u"), ("y", "y")]).unwrap()
+    };
+    let log = Log::join(&(0..150).map(episode).collect::<Vec<_>>()).unwrap();
+    let fit = calibrate(&plant, &log, &[("kd", 5.0)]).unwrap();
+    assert_near(fit.params["kd"], 8.0, 1e-6);
+    assert!(fit.rmse["y"] < 1e-8, "{fit:?}");
+}
+
+#[test]
 fn process_noise_is_fitted_one_step_at_a_time() {
     let plant = load(&script("[x[0] + (u[0] - x[0]) / p.k + normal(0, 0.05), x[0]]", "")).unwrap();
     let fit = calibrate(&plant, &run(&plant, 2000).unwrap(), &[("k", 6.0)]).unwrap();
