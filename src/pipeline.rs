@@ -55,6 +55,12 @@ impl Pipeline {
         verdict.map(|()| outcome)
     }
 
+    /// Has every process that a pipeline started bring its machine to rest, for a program that is about to end. Returns,
+    /// in words, where the finished episodes are kept.
+    pub fn interrupt() -> Vec<String> {
+        crate::plant::interrupt()
+    }
+
     /// A run's diagnostics, and one for each assertion that failed.
     pub fn diagnostics(outcome: &Outcome) -> Vec<Diagnostic> {
         let failed = outcome.assertions.iter().filter(|assertion| !assertion.passed);

@@ -3,6 +3,8 @@
 mod arguments;
 mod console;
 mod doc;
+#[cfg(unix)]
+mod interrupt;
 mod merge;
 mod new;
 mod once;
@@ -26,6 +28,11 @@ use crate::{Pipeline, Result};
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
+    #[cfg(unix)]
+    let _listener = match interrupt::Listener::start() {
+        Ok(listener) => listener,
+        Err(error) => return console::error(&error).into(),
+    };
     let status = match Arguments::parse().command {
         Command::Run(arguments) => run::command(&arguments),
         Command::Check { files, overrides } => Ok(check(&files, &overrides)),

@@ -1,10 +1,9 @@
 //! Records a plant in closed loop, under a control law that the user wrote as a formula.
 
-use super::{Plant, named_values, position};
+use super::{Experiment, Pilot, Plant, named_values, position};
 use crate::data::Log;
-use crate::math::Stream;
 use crate::script::{Formula, Machine, Slot};
-use crate::signal::{ChannelLimits, Limits};
+use crate::signal::Limiter;
 use crate::{Error, Result, words};
 
 /// A control law, with the rows that it has seen and the inputs that it has chosen.
@@ -19,10 +18,6 @@ pub(super) struct Controller<'a> {
     episode_starts: Vec<usize>,
     slots: Vec<f64>,
     results: Vec<f64>,
-    input: Vec<f64>,
-    /// Empty where the inputs are not limited.
-    limits: Vec<ChannelLimits>,
-    clamped: usize,
 }
 
 enum Source {
@@ -31,33 +26,47 @@ enum Source {
 }
 
 impl Plant {
-    /// Simulates `rows` rows under `controller`, which logs them. Before an episode's first row, the law sees that
-    /// row's measurements and inputs of zero.
+    /// Simulates `rows` rows under `controller`, which logs them, and returns how many the limits changed. Before an
+    /// episode's first row, the law sees that row's measurements and inputs of zero.
     pub(super) fn close_loop(
         &self,
         controller: &mut Controller,
         rows: usize,
         start: Option<&[f64]>,
-        stream: Stream,
-    ) -> Result<()> {
-        let mut simulation = self.simulate_from(&[stream.index(0)], start)?;
+        &Experiment { stream, limits, .. }: &Experiment,
+    ) -> Result<usize> {
+        let channels = limits.map_or(Ok(Vec::new()), |limits| limits.channels(self.inputs().len()))?;
+        let at_home = || Vec::from_iter(channels.iter().map(|limits| Limiter::new(limits, self.dt, limits.home)));
+        let (mut simulation, mut limiters, mut clamped) =
+            (self.simulate_from(&[stream.index(0)], start)?, at_home(), 0);
         for row in 1..=rows {
-            let input = controller.respond(simulation.measured())?;
+            let (mut inputs, mut changed) = (controller.steer(simulation.measured())?, false);
+            for (input, limiter) in inputs.iter_mut().zip(&mut limiters) {
+                let allowed = limiter.step(*input);
+                changed |= std::mem::replace(input, allowed) != allowed;
+            }
+            clamped += usize::from(changed);
+            controller.sent(&inputs);
             if row == rows {
                 break;
             } else if simulation.ended(0) {
-                simulation = self.simulate(&[stream.index(controller.begin_episode())])?;
+                simulation = self.simulate(&[stream.index(controller.episode_starts.len() as u64)])?;
+                controller.restart();
+                limiters = at_home();
             } else {
-                simulation.step(input)?;
+                simulation.step(&inputs)?;
             }
         }
-        Ok(())
+        Ok(clamped)
     }
 }
 
+pub(super) fn clamping_note(steps: usize) -> Option<String> {
+    (steps > 0).then(|| format!("the limits clamped the control law at {}", words::count(steps, "step")))
+}
+
 impl<'a> Controller<'a> {
-    /// With `limits`, the inputs are clamped to their values and velocities, from home.
-    pub fn new(plant: &'a Plant, law: &'a Formula, limits: Option<&Limits>) -> Result<Self> {
+    pub fn new(plant: &'a Plant, law: &'a Formula) -> Result<Self> {
         let names = [plant.measured(), plant.inputs()].concat();
         let source = |slot: &Slot| {
             let Slot::Column { name, shift } = slot else { return Ok(Source::Time) };
@@ -84,19 +93,21 @@ impl<'a> Controller<'a> {
             episode_starts: vec![0],
             slots: vec![0.0; law.slots.len()],
             results: vec![0.0; inputs.len()],
-            input: vec![0.0; inputs.len()],
-            limits: limits.map_or(Ok(Vec::new()), |limits| limits.channels(inputs.len()))?,
-            clamped: 0,
         })
     }
 
-    pub fn clamping_note(&self) -> Option<String> {
-        (self.clamped > 0)
-            .then(|| format!("the limits clamped the control law at {}", words::count(self.clamped, "step")))
+    pub fn into_log(mut self) -> Result<Log> {
+        let inputs = self.columns.split_off(self.plant.measured.len());
+        Ok(self.plant.log(self.columns, inputs)?.cut_at(self.episode_starts))
+    }
+}
+
+impl Pilot for Controller<'_> {
+    fn start(&mut self, _: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(None)
     }
 
-    /// Logs a row of measurements, and chooses the input for it.
-    pub fn respond(&mut self, measured: &[f64]) -> Result<&[f64]> {
+    fn steer(&mut self, measured: &[f64]) -> Result<Vec<f64>> {
         let (row, first) = (self.columns[0].len(), self.episode_starts.last().copied().unwrap_or(0));
         self.columns.iter_mut().zip(measured).for_each(|(column, &value)| column.push(value));
         for (slot, source) in self.slots.iter_mut().zip(&self.sources) {
@@ -108,32 +119,22 @@ impl<'a> Controller<'a> {
             };
         }
         self.machine.run(&self.slots, &mut self.results)?;
-        self.input.iter_mut().zip(&self.order).for_each(|(input, &result)| *input = self.results[result]);
-        if self.input.iter().any(|value| !value.is_finite()) {
-            let (input, time) = (named_values(self.plant.inputs(), &self.input), row as f64 * self.plant.dt);
+        let inputs: Vec<f64> = self.order.iter().map(|&result| self.results[result]).collect();
+        if inputs.iter().any(|value| !value.is_finite()) {
+            let (input, time) = (named_values(self.plant.inputs(), &inputs), row as f64 * self.plant.dt);
             let (time, seen) = (words::number(time), named_values(&self.plant.measured, measured));
             return Err(Error::failed(format!("the control law gives {input} at t = {time} s, where {seen}"))
                 .hint("look for a division by zero, or lower the gains if the loop is unstable"));
         }
-        let mut clamped = false;
-        for ((input, limits), past) in self.input.iter_mut().zip(&self.limits).zip(&self.columns[measured.len()..]) {
-            let allowed =
-                limits.clamp_step(past[first..].last().copied().unwrap_or(limits.home), *input, self.plant.dt);
-            clamped |= std::mem::replace(input, allowed) != allowed;
-        }
-        self.clamped += usize::from(clamped);
-        self.columns[measured.len()..].iter_mut().zip(&self.input).for_each(|(column, &value)| column.push(value));
-        Ok(&self.input)
+        Ok(inputs)
     }
 
-    /// Makes the next row the first of a new episode, and returns that episode's number.
-    pub fn begin_episode(&mut self) -> u64 {
+    fn sent(&mut self, inputs: &[f64]) {
+        let columns = &mut self.columns[self.plant.measured.len()..];
+        columns.iter_mut().zip(inputs).for_each(|(column, &value)| column.push(value));
+    }
+
+    fn restart(&mut self) {
         self.episode_starts.push(self.columns[0].len());
-        self.episode_starts.len() as u64 - 1
-    }
-
-    pub fn into_log(mut self) -> Result<Log> {
-        let inputs = self.columns.split_off(self.plant.measured.len());
-        Ok(self.plant.log(self.columns, inputs)?.cut_at(self.episode_starts))
     }
 }

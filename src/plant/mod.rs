@@ -17,8 +17,8 @@ use std::sync::Arc;
 
 pub use calibrate::Calibration;
 pub use dynamics::{Dynamics, Rollouts};
-pub use outside::{Experiment, ProcessOptions, Recording};
-use outside::{Folder, Process};
+use outside::{Bench, Process};
+pub use outside::{Experiment, Pilot, ProcessOptions, Recording, Trial, Tried, interrupt};
 pub use response::{Errors, Prediction, Response, check_stable};
 use scripted::Scripted;
 pub use simulation::Simulation;
@@ -42,7 +42,7 @@ pub struct Plant {
 enum Kind {
     Script(Arc<Scripted>),
     Other(Arc<dyn Dynamics>),
-    Bench(Folder),
+    Bench(Arc<Bench>),
     Process(Arc<Process>),
 }
 

@@ -11,18 +11,20 @@ use crate::learn::Model;
 use crate::math::{Stream, matrix, stats};
 use crate::plant::Plant;
 use crate::script::LANES;
-use crate::signal::Signal;
+use crate::signal::{Limiter, Limits, Signal};
 use crate::{Error, Result, words};
 
 /// What to leave out of a [`Tracking`], and what to keep in it.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct TrackOptions {
+pub struct TrackOptions<'a> {
     /// Seconds at the start of each signal that are not scored.
     pub settle: f64,
     /// How many of the first signals keep their samples.
     pub traces: usize,
     /// Whether the traces include the model's predictive deviation.
     pub deviation: bool,
+    /// What the reference keeps, in place of the model's limits.
+    pub limits: Option<&'a Limits>,
 }
 
 /// One signal's samples, a list for each channel.
@@ -87,7 +89,8 @@ pub fn track(
     options: TrackOptions,
     stream: Stream,
 ) -> Result<Tracking> {
-    let (job, mut all) = Job::new(plant, signals, model, options)?;
+    let limited = model.zip(options.limits).map(|(model, limits)| with_limits(model, plant, limits)).transpose()?;
+    let (job, mut all) = Job::new(plant, signals, limited.as_ref().or(model), options)?;
     let run = |(group, signals): (usize, &[Signal])| {
         let streams: Vec<Stream> = (0..signals.len()).map(|lane| stream.index((group * LANES + lane) as u64)).collect();
         let kept = options.traces.saturating_sub(group * LANES).min(signals.len());
@@ -109,6 +112,21 @@ pub fn track(
             .hint("check that the plant is stable, and give the model `limits`"));
     }
     Ok(all)
+}
+
+/// The model under limits that are in the order of the plant's inputs.
+fn with_limits(model: &Model, plant: &Plant, limits: &Limits) -> Result<Model> {
+    let writes = Wiring::new(model, plant)?.inputs;
+    let mut inputs: Vec<usize> = (0..writes.len()).collect();
+    inputs.sort_by_key(|&input| writes[input]);
+    model.clone().with_limits(&reordered(limits, &inputs)?)
+}
+
+/// The limits with their channels in this order.
+fn reordered(limits: &Limits, order: &[usize]) -> Result<Limits> {
+    let channels = limits.channels(order.len())?;
+    Limits::new(order.iter().map(|&channel| channels[channel]).collect())?
+        .with_outputs(limits.output_entries().to_vec())
 }
 
 /// How a model's columns meet a plant's.
@@ -170,7 +188,7 @@ struct Job<'a> {
     plant: &'a Plant,
     model: Option<&'a Model>,
     wiring: Wiring,
-    options: TrackOptions,
+    options: TrackOptions<'a>,
     settling: usize,
 }
 
@@ -180,7 +198,7 @@ impl<'a> Job<'a> {
         plant: &'a Plant,
         signals: &[Signal],
         model: Option<&'a Model>,
-        options: TrackOptions,
+        options: TrackOptions<'a>,
     ) -> Result<(Self, Tracking)> {
         let (dt, channels) = (plant.dt(), plant.outputs().len());
         if signals.is_empty() {
@@ -236,6 +254,8 @@ impl<'a> Job<'a> {
 struct Follower<'a, const W: usize> {
     job: &'a Job<'a>,
     stepper: Option<Stepper<'a, W>>,
+    /// Without a model, one for each of the inputs' values, if they are limited.
+    limiters: Vec<Limiter>,
     /// Each lane's channels, with the preview past the end.
     desired: Vec<Vec<Vec<f64>>>,
     lengths: Vec<usize>,
@@ -260,10 +280,19 @@ impl<'a, const W: usize> Follower<'a, W> {
         let traces = vec![trace; kept];
         let features =
             job.model.filter(|_| job.options.deviation).map(|model| empty(model.layout.features.names.len()));
+        let desired: Vec<Vec<Vec<f64>>> = desired.collect::<Result<_>>()?;
+        let mut limiters = Vec::new();
+        if let Some(limits) = job.options.limits.filter(|_| job.model.is_none()) {
+            for (channel, limits) in limits.channels(job.plant.inputs().len())?.iter().enumerate() {
+                let at_rest = |lane: &Vec<Vec<f64>>| Limiter::new(limits, dt, limits.value().clamp(lane[channel][0]));
+                limiters.extend(desired.iter().map(at_rest));
+            }
+        }
         Ok(Self {
             job,
+            limiters,
             stepper: job.model.map(|model| Stepper::new(model, signals.len())).transpose()?,
-            desired: desired.collect::<Result<_>>()?,
+            desired,
             squares: [0.0; W],
             features: features.map(|features| vec![features; traces.len()]).unwrap_or_default(),
             result: Tracking { steps: lengths.iter().sum(), traces, ..Tracking::default() },
@@ -306,6 +335,12 @@ impl<'a, const W: usize> Follower<'a, W> {
             }
         } else {
             inputs.chunks_exact_mut(lanes).enumerate().for_each(|(channel, inputs)| wanted(inputs, channel, step));
+            let mut changed = [false; W];
+            for (at, (input, limiter)) in inputs.iter_mut().zip(&mut self.limiters).enumerate() {
+                let allowed = limiter.step(*input);
+                changed[at % lanes] |= std::mem::replace(input, allowed) != allowed;
+            }
+            self.result.clamped += (0..lanes).filter(|&lane| changed[lane] && step < self.lengths[lane]).count();
         }
         self.keep(step, inputs, |trace| &mut trace.reference);
         Ok(())

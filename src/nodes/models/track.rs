@@ -5,7 +5,7 @@ use crate::learn::{self, Model, Trace, TrackOptions, Tracking};
 use crate::nodes::plants::PlantOrModel;
 use crate::nodes::prelude::*;
 use crate::nodes::signals::rows;
-use crate::signal::Signal;
+use crate::signal::{Limits, Signal};
 
 impl Object for Tracking {
     const NAME: &'static str = "tracking";
@@ -27,7 +27,7 @@ object! {
     worst(tracking) -> f64 = tracking.worst;
     /// The steps of all signals together.
     steps(tracking) -> usize = tracking.steps;
-    /// Those at which one of the model's limits changed the reference.
+    /// Those at which a limit changed the reference.
     clamped(tracking) -> usize = tracking.clamped;
     /// Those at which the model was outside its training data.
     outside(tracking) -> usize = tracking.outside;
@@ -52,8 +52,8 @@ fn describe(trace: &Trace, dt: f64) -> Value {
 /// The model sees the noisy measurements, and the plant is scored on its noise-free output. With no model, the desired
 /// output is sent as the reference.
 ///
-/// On an outside plant each signal is one trial, kept in the folder's `trials/` and scored on what was measured. Its
-/// reference ends with a way back to where it began.
+/// On an outside plant each signal is one trial, kept in the folder's `trials/` and scored on what was measured. It is
+/// led in from home and back, inside the limits, and stops the run if an output passes its bound.
 #[apply(node!)]
 #[runs(Experiment, random)]
 #[example("report error = track(plant(\"std/pendulum\"), signal(|t| 1 - cos(t), duration: 10), settle: 1).rms")]
@@ -74,16 +74,16 @@ fn track(
     /// Whether those include the model's predictive standard deviation.
     #[default(false)]
     deviation: bool,
+    /// What the reference keeps, in place of the model's limits. An outside plant needs one or the other, unless it is a
+    /// `simulator`.
+    limits: Option<Arc<Limits>>,
 ) -> Result<Tracking> {
     let signals: Vec<Signal> = signals.0.into_iter().map(Arc::unwrap_or_clone).collect();
-    let options = TrackOptions { settle, traces: keep, deviation };
+    let options = TrackOptions { settle, traces: keep, deviation, limits: limits.as_deref() };
     let tracking = learn::track(&plant.0, &signals, model.as_deref(), options, call.stream())?;
     tracking.notes.iter().for_each(|note| call.warn(note));
     if tracking.clamped > 0 {
-        call.note(format!(
-            "the model's limits changed the reference in {} of {} steps",
-            tracking.clamped, tracking.steps
-        ));
+        call.note(format!("the limits changed the reference in {} of {} steps", tracking.clamped, tracking.steps));
     }
     Ok(tracking)
 }

@@ -29,7 +29,8 @@ fn record(
     duration: Option<f64>,
     /// A simulated plant's first state: a list of all its states, or a record of those to change.
     start: Option<Start>,
-    /// A signal that breaks these is refused, and a control law is clamped to their values and velocities.
+    /// A signal that breaks these is refused, and a control law is kept inside them. An outside plant needs them, unless
+    /// it is a `simulator`.
     limits: Option<Arc<Limits>>,
 ) -> Result<Log> {
     let PlantOrModel(plant) = plant;

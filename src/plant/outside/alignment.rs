@@ -11,7 +11,7 @@ use crate::{Error, Result, words};
 /// How many samples two clocks or two lengths may differ by and still agree.
 pub const SLACK: i64 = 2;
 /// A recording that is sampled more than this many times slower than the plant is refused.
-const COARSEST: f64 = 3.0;
+pub const COARSEST: f64 = 3.0;
 
 /// A recording as it is in its file.
 pub struct Raw {
@@ -44,7 +44,7 @@ pub struct Aligned {
 
 impl Raw {
     pub fn read(plant: &Plant, path: &Path) -> Result<Self> {
-        let (log, notes) = folder::read(path)?;
+        let (log, notes) = folder::read(path, plant.dt)?;
         let mentioned = plant.inputs().iter().any(|name| log.resolve(name).is_ok());
         let names = plant.measured().iter().chain(plant.inputs().iter().filter(|_| mentioned));
         let columns = names.map(|name| Ok(folder::column(&log, name, path)?.to_vec())).collect::<Result<_>>()?;

@@ -1,11 +1,15 @@
 //! Experiments that the user runs by hand: a reference is written, and the run waits for its recording.
 
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
+use super::Recording;
 use super::alignment::{Aligned, Raw};
 use super::evidence::{self, Witnesses};
-use super::folder::{Folder, LOG, REFERENCE, TRUST};
-use super::{Experiment, Recording};
+use super::folder::{Folder, LOG, REFERENCE, STOPPED, TRUST};
+use super::gate::{Cleared, Gate};
+use super::lock::Lock;
+use super::manifest::Manifest;
 use crate::data::{Log, Roles};
 use crate::plant::{Kind, Plant};
 use crate::signal::Signal;
@@ -14,17 +18,24 @@ use crate::{Error, Fault, Result, words};
 /// How many neighbouring experiments a recording is compared with.
 const NEIGHBOURS: usize = 8;
 
+/// A folder that is locked from its first experiment on.
+#[derive(Debug)]
+pub struct Bench {
+    pub folder: Folder,
+    lock: OnceLock<Lock>,
+}
+
 impl Plant {
     /// A machine that the user runs by hand, through the files in `folder`. Nothing is written until an experiment.
     pub fn manual(folder: &Path, dt: f64, roles: Roles) -> Result<Self> {
-        Self::outside(dt, roles, Kind::Bench(Folder(folder.into())))
+        Self::outside(dt, roles, Kind::Bench(Arc::new(Bench { folder: Folder(folder.into()), lock: OnceLock::new() })))
     }
 
     /// Every finished experiment in a bench's or a process's folder, as one log.
     pub fn recordings(folder: &Path) -> Result<Recording> {
         let folder = Folder(folder.into());
         let manifest = folder.manifest()?;
-        let plant = Self::manual(&folder.0, manifest.dt, manifest.into_roles())?;
+        let plant = Self::manual(&folder.0, manifest.dt, manifest.roles)?;
         let load = |number| recording(&plant, &folder, number, &Raw::read(&plant, &folder.file(number, LOG))?);
         let recordings = folder.numbers(LOG).into_iter().map(load).collect::<Result<Vec<_>>>()?;
         if recordings.is_empty() {
@@ -56,59 +67,80 @@ impl Plant {
     }
 }
 
-pub fn experiment(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Recording> {
-    let number = experiment.number;
-    if !folder.has(number, LOG) && !folder.has(number, REFERENCE) {
-        let samples = plant.safe_samples(wanted, experiment.limits)?;
-        folder.claim(plant)?;
-        folder.write_reference(plant, number, samples)?;
+impl Bench {
+    fn lock(&self) -> Result<()> {
+        if self.lock.get().is_none() {
+            self.lock.set(Lock::folder(&self.folder.0)?).ok();
+        }
+        Ok(())
     }
-    folder.claim(plant)?;
-    if folder.has(number, LOG) {
-        return finished(plant, folder, wanted, experiment);
-    }
-    Err(waiting(plant, folder, wanted, experiment)?)
 }
 
-/// An experiment whose recording is in the folder. It counts whatever the pipeline would ask for now.
-fn finished(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Recording> {
-    let number = experiment.number;
-    let raw = Raw::read(plant, &folder.file(number, LOG))?;
-    let breach = folder.check_bounds(number, plant.breach(raw.outputs(), experiment.limits)?)?;
-    let mut recording = recording(plant, folder, number, &raw)?;
-    recording.notes.extend(breach);
-    if folder.reference(plant, number).is_ok_and(|stored| !same(plant, wanted, &stored)) {
-        let path = folder.file(number, REFERENCE);
-        recording.notes.push(format!(
-            "the pipeline has changed since `{}` was run; its recording counts as it is",
-            path.display()
-        ));
+/// One of the campaign's experiments. If it is finished, it counts whatever the pipeline would ask for now.
+pub fn experiment(plant: &Plant, bench: &Bench, gate: &Gate, wanted: &Signal, number: usize) -> Result<Recording> {
+    let folder = &bench.folder;
+    let is_new = || !folder.has(number, LOG) && !folder.has(number, REFERENCE);
+    // A reference that is refused leaves nothing behind, not even the folder.
+    let new = is_new().then(|| gate.admit(wanted)).transpose()?;
+    bench.lock()?;
+    folder.claim(&Manifest::of(plant))?;
+    if let Some(reference) = new.filter(|_| is_new()) {
+        folder.write_reference(number, &reference)?;
     }
+    let has_changed = |stored| !plant.sample(wanted).is_ok_and(|samples| samples == stored);
+    let has_changed = folder.reference(plant, number).is_ok_and(has_changed);
+    if !folder.has(number, LOG) {
+        return Err(waiting(plant, folder, gate, number, has_changed)?);
+    }
+    let mut recording = finished(plant, folder, gate, number)?;
+    recording.notes.extend(has_changed.then(|| {
+        let path = folder.file(number, REFERENCE);
+        format!("the pipeline has changed since `{}` was run; its recording counts as it is", path.display())
+    }));
     Ok(recording)
 }
 
-fn same(plant: &Plant, wanted: &Signal, stored: &[Vec<f64>]) -> bool {
-    plant.sample(wanted).is_ok_and(|samples| samples == stored)
+/// A trial, whose rows up to `scored` count.
+pub fn trial(plant: &Plant, bench: &Bench, gate: &Gate, reference: &Cleared, scored: usize) -> Result<Recording> {
+    let trials = bench.folder.trials();
+    bench.lock()?;
+    trials.claim(&Manifest::of(plant))?;
+    let number = trials.number_for(plant, Some(reference.samples()), scored);
+    if trials.has(number, LOG) {
+        return finished(plant, &trials, gate, number);
+    } else if !trials.has(number, REFERENCE) {
+        trials.write_reference(number, reference)?;
+    }
+    Err(waiting(plant, &trials, gate, number, false)?)
+}
+
+/// An experiment whose recording is in the folder.
+fn finished(plant: &Plant, folder: &Folder, gate: &Gate, number: usize) -> Result<Recording> {
+    let raw = Raw::read(plant, &folder.file(number, LOG))?;
+    let breach = folder.check_bounds(number, gate.breach(raw.outputs()))?;
+    let mut recording = recording(plant, folder, number, &raw)?;
+    recording.notes.extend(breach);
+    Ok(recording)
 }
 
 /// The stop that asks for a recording. The user may have run the stored reference already, so it is never replaced.
-fn waiting(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experiment) -> Result<Error> {
-    let number = experiment.number;
+fn waiting(plant: &Plant, folder: &Folder, gate: &Gate, number: usize, has_changed: bool) -> Result<Error> {
     let (reference, log) = (folder.file(number, REFERENCE), folder.file(number, LOG));
-    let (stored, from, to) = (folder.reference(plant, number)?, reference.display(), log.display());
-    if let Some(Err(error)) = experiment.limits.map(|limits| limits.check_samples(plant.dt, &stored)) {
-        return Err(error.context(format_args!("do not run `{from}`, which the present limits forbid")).hint(format!(
+    let (from, to) = (reference.display(), log.display());
+    gate.limits()?;
+    let stored = gate.admit_samples(folder.reference(plant, number)?).map_err(|error| {
+        error.context(format_args!("do not run `{from}`, which the present limits forbid")).hint(format!(
             "delete it and repeat the command to get a new one; or, if it has been run already, save its recording as `{to}`"
-        )));
-    }
-    let (duration, dt) = (words::number(stored[0].len() as f64 * plant.dt), words::number(plant.dt));
+        ))
+    })?;
+    let (duration, dt) = (words::number(stored.samples()[0].len() as f64 * plant.dt), words::number(plant.dt));
     let (measured, inputs) = (words::list(plant.measured()), words::list(plant.inputs()));
     let mut steps = format!(
         "1. Run `{from}` on the machine: {duration} s, one row every {dt} s.\n\
          2. Save `{to}` with the columns `t` (seconds since the reference began), {measured} and, if logged, {inputs}.\n\
          3. Repeat the same command."
     );
-    if !same(plant, wanted, &stored) {
+    if has_changed {
         steps += "\nThe pipeline has changed since this reference was written. If it has not been run, you may delete it to get a new one.";
     }
     let message = format!("experiment {number} is waiting for its recording");
@@ -119,7 +151,9 @@ fn waiting(plant: &Plant, folder: &Folder, wanted: &Signal, experiment: &Experim
 fn recording(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Result<Recording> {
     let path = folder.file(number, LOG);
     let in_file = |error: Error| error.context(format_args!("`{}`", path.display()));
-    let reference = folder.has(number, REFERENCE).then(|| folder.reference(plant, number)).transpose()?;
+    // What a process recorded up to a stop is whole, however little of its reference that is.
+    let is_answer = folder.has(number, REFERENCE) && !folder.has(number, STOPPED);
+    let reference = is_answer.then(|| folder.reference(plant, number)).transpose()?;
     let aligned = Aligned::new(plant, raw, reference.as_deref()).map_err(in_file)?;
     if let Some(reference) = &reference
         && !folder.has(number, TRUST)

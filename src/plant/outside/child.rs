@@ -9,7 +9,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use super::interrupt::{self, Running};
 use crate::{Error, Result, words};
 
 /// The longest line that a child may print.
@@ -24,7 +26,11 @@ pub struct Child {
     name: String,
     process: std::process::Child,
     /// `None` once it has been stopped.
+    running: Option<Running>,
+    /// `None` once its input has been ended.
     requests: Option<Sender<String>>,
+    /// Whether any of its lines had `"done": true`, whatever else was wrong with that line.
+    pub said_done: bool,
     replies: Receiver<Vec<u8>>,
     errors: Arc<Mutex<Vec<u8>>>,
     error_reader: JoinHandle<()>,
@@ -44,6 +50,7 @@ impl Child {
         let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
         command.args(arguments).current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         tie_to_parent(&mut command);
+        let running = Some(Running::begin()?);
 
         // The tie is to the starting thread, so that has to be one of the child's own.
         let ((started, outcome), (parent, released)) = (channel(), channel::<()>());
@@ -63,9 +70,10 @@ impl Child {
         thread::spawn(move || {
             let Some(mut output) = output.map(BufReader::new) else { return };
             let mut line = Vec::new();
-            while output.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
-                && deliver.send(std::mem::take(&mut line)).is_ok()
-            {}
+            // It is heard out even when nobody listens: a broken pipe could end it before the machine is at rest.
+            while output.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+                deliver.send(std::mem::take(&mut line)).ok();
+            }
         });
         let errors = Arc::new(Mutex::new(Vec::new()));
         let kept = Arc::clone(&errors);
@@ -73,7 +81,9 @@ impl Child {
         Ok(Self {
             name: name.clone(),
             process,
+            running,
             requests: Some(requests),
+            said_done: false,
             replies,
             errors,
             error_reader,
@@ -82,24 +92,51 @@ impl Child {
     }
 
     /// Sends `request`, if there is one, and waits for a reply. Any failure stops the child.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: Option<serde_json::Value>, seconds: f64) -> Result<T> {
-        let Some(requests) = &self.requests else {
-            return Err(Error::failed(format!("`{}` has been stopped by an earlier error", self.name)));
-        };
+    pub fn ask<T: DeserializeOwned>(&mut self, request: Option<Value>, seconds: f64) -> Result<T> {
         if let Some(request) = request {
-            if let Ok(line) = self.replies.try_recv() {
-                return Err(self.nonsense(&line, "nothing was asked"));
-            }
+            self.check_silent(Duration::ZERO)?;
             // A child that has died shows as the end of its output.
-            requests.send(format!("{request}\n")).ok();
+            self.requests.iter().for_each(|requests| _ = requests.send(format!("{request}\n")));
         }
         let line = self.receive(seconds)?;
-        if let Ok(Complaint { error }) = serde_json::from_slice(&line) {
-            return Err(
-                self.fail(format!("reports: {}", printable(error.as_bytes())), "see to the cause, and run again")
-            );
-        }
+        self.heed(&line)?;
         serde_json::from_slice(&line).map_err(|cause| self.nonsense(&line, &cause.to_string()))
+    }
+
+    /// Fails unless it may be sent a request.
+    pub fn check_running(&mut self) -> Result<()> {
+        interrupt::check().inspect_err(|_| _ = self.stop())?;
+        match self.requests {
+            Some(_) => Ok(()),
+            None => Err(Error::failed(format!("`{}` has been stopped by an earlier error", self.name))),
+        }
+    }
+
+    /// Fails if it prints a line within `time`, when none is due.
+    pub fn check_silent(&mut self, time: Duration) -> Result<()> {
+        self.check_running()?;
+        let deadline = Instant::now() + time;
+        while let Ok(line) = self.replies.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            if !line.trim_ascii().is_empty() {
+                self.heed(&line)?;
+                return Err(self.nonsense(&line, "nothing was asked"));
+            } else if Instant::now() > deadline + GRACE {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks for the two things that any line may say.
+    fn heed(&mut self, line: &[u8]) -> Result<()> {
+        let Ok(Alarms { done, error }) = serde_json::from_slice(line) else { return Ok(()) };
+        self.said_done |= done == true;
+        let text = match error {
+            Value::Null | Value::Bool(false) => return Ok(()),
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        Err(self.fail(format!("reports: {}", printable(text.as_bytes())), "see to the cause, and run again"))
     }
 
     /// Stops the child, and returns the error that it `did` something, with its last words.
@@ -111,11 +148,16 @@ impl Child {
         Error::failed(format!("the process `{}` {did}{said}", self.name)).hint(hint)
     }
 
+    /// Tells it to bring the machine to rest, without waiting for that.
+    pub fn end_input(&mut self) {
+        self.requests = None;
+        self.replies = channel().1;
+    }
+
     /// Ends its input, then asks it to terminate, then kills it and whatever it started.
     pub fn stop(&mut self) -> Option<ExitStatus> {
-        if self.requests.take().is_some() {
-            // One that is stuck on a full pipe gets no further unless the pipe is closed.
-            self.replies = channel().1;
+        self.end_input();
+        if let Some(_running) = self.running.take() {
             if !self.ends_within(GRACE) {
                 signal_group(&self.process, false);
                 self.ends_within(GRACE);
@@ -129,9 +171,10 @@ impl Child {
     fn receive(&mut self, seconds: f64) -> Result<Vec<u8>> {
         let began = Instant::now();
         while began.elapsed().as_secs_f64() < seconds {
+            self.check_running()?;
             // Something that the child started may hold its output open after it has died.
             let ended = self.ends_within(Duration::ZERO);
-            match self.replies.recv_timeout(Duration::from_millis(100)) {
+            match self.replies.recv_timeout(Duration::from_millis(if ended { 100 } else { 10 })) {
                 Ok(line) if line.trim_ascii().is_empty() => {}
                 Ok(line) => return Ok(line),
                 Err(RecvTimeoutError::Timeout) if !ended => {}
@@ -168,8 +211,11 @@ impl Drop for Child {
 }
 
 #[derive(serde::Deserialize)]
-struct Complaint {
-    error: String,
+struct Alarms {
+    #[serde(default)]
+    done: Value,
+    #[serde(default)]
+    error: Value,
 }
 
 fn wait_until(time: Duration, mut done: impl FnMut() -> bool) -> bool {

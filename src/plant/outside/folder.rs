@@ -2,41 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use crate::data::{self, Log, ReadOptions, Roles};
+use super::alignment::COARSEST;
+use super::gate::Cleared;
+use crate::data::{self, Log, ReadOptions, Reading};
 use crate::plant::Plant;
 use crate::{Error, Result, files, words};
-
-/// The version of the folder's layout.
-const FORMAT: u32 = 1;
-const MANIFEST: &str = "bench.json";
 
 pub const REFERENCE: &str = "reference.csv";
 pub const LOG: &str = "log.csv";
 /// The user's word that a recording answers its reference, although it does not look so.
 pub const TRUST: &str = "trust";
-/// The user's decision to go on after an output passed its bound.
+/// Why a process was stopped in this experiment.
+pub const STOPPED: &str = "stopped";
+/// The user's decision to go on after a stop.
 pub const GO_ON: &str = "go-on";
 
 #[derive(Debug, Clone)]
 pub struct Folder(pub PathBuf);
-
-/// What the folder's files mean.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    format: u32,
-    pub dt: f64,
-    pub inputs: Vec<String>,
-    pub outputs: Vec<String>,
-    pub states: Vec<String>,
-}
-
-impl Manifest {
-    pub fn into_roles(self) -> Roles {
-        Roles { inputs: self.inputs, outputs: self.outputs, states: self.states }
-    }
-}
 
 impl Folder {
     /// The same for `bench`, `bench/` and `./bench`.
@@ -64,46 +46,10 @@ impl Folder {
         numbers
     }
 
-    pub fn manifest(&self) -> Result<Manifest> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let path = self.0.join(MANIFEST);
-        let text = files::read_source(&path)?;
-        let damaged = |cause| {
-            Error::failed(format!("`{}` is damaged: {cause}", path.display()))
-                .hint("restore it, or delete it to have it written anew")
-        };
-        if serde_json::from_str::<Version>(&text).map_err(damaged)?.format > FORMAT {
-            return Err(
-                Error::failed(format!("`{}` was written by a later release", path.display())).hint("update atg")
-            );
-        }
-        serde_json::from_str(&text).map_err(damaged)
-    }
-
-    /// Refuses a folder that was begun for another plant, and describes one that is new.
-    pub fn claim(&self, plant: &Plant) -> Result<()> {
-        let (path, Roles { inputs, outputs, states }) = (self.0.join(MANIFEST), plant.roles.clone());
-        if !path.exists() {
-            let manifest = Manifest { format: FORMAT, dt: plant.dt, inputs, outputs, states };
-            let text = serde_json::to_string_pretty(&manifest).map_err(|cause| Error::failed(cause.to_string()))?;
-            return files::write(&path, (text + "\n").as_bytes());
-        }
-        let stored = self.manifest()?;
-        if stored.dt == plant.dt && stored.inputs == inputs {
-            return Ok(());
-        }
-        let (folder, dt, inputs) = (self.0.display(), words::number(stored.dt), words::list(&stored.inputs));
-        Err(Error::failed(format!("`{folder}` was begun with a sample time of {dt} s and the inputs {inputs}"))
-            .hint("go back to those, or name a new folder; `recordings(…)` reads the old one, to seed the new run"))
-    }
-
     /// A stored reference, with one column for each input.
     pub fn reference(&self, plant: &Plant, number: usize) -> Result<Vec<Vec<f64>>> {
         let path = self.file(number, REFERENCE);
-        let (log, _) = read(&path)?;
+        let (log, _) = read(&path, plant.dt)?;
         if log.episodes().len() != 1 || log.dt().is_some_and(|dt| !data::same_rate(dt, plant.dt)) {
             let dt = words::number(plant.dt);
             return Err(Error::failed(format!("`{}` does not have a row every {dt} s", path.display()))
@@ -113,30 +59,57 @@ impl Folder {
     }
 
     /// Stores a reference. One that is there already is an error.
-    pub fn write_reference(&self, plant: &Plant, number: usize, samples: Vec<Vec<f64>>) -> Result<()> {
-        let log = Log::new(Some(plant.dt), plant.inputs().iter().cloned().zip(samples))?;
-        files::write_new(&self.file(number, REFERENCE), &data::to_csv(&log))
+    pub fn write_reference(&self, number: usize, reference: &Cleared) -> Result<()> {
+        files::write_new(&self.file(number, REFERENCE), &reference.to_csv()?)
     }
 
-    /// Stops the campaign at a recording whose output passed its bound, unless the user has decided to go on.
-    pub fn check_bounds(&self, number: usize, breach: Option<String>) -> Result<Option<String>> {
-        let (log, go_on) = (self.file(number, LOG), self.file(number, GO_ON));
-        match breach.map(|breach| format!("in `{}`, {breach}", log.display())) {
-            Some(breach) if !go_on.exists() => Err(Error::failed(format!("the campaign is stopped: {breach}")).hint(format!(
-                "check the machine, and tighten the reference's limits if need be. To go on, with this recording kept, \
-                 create an empty file `{}` or widen the `output` bound",
-                go_on.display()
-            ))),
-            breach => Ok(breach.map(|breach| format!("{breach}; going on, as `{}` says", go_on.display()))),
+    /// Moves what there is of an experiment into `aside/`, so that it is not finished, and so that no word of the
+    /// user's on it counts for the next attempt.
+    pub fn set_aside(&self, number: usize) -> Result<()> {
+        // A stop goes before the word that lifts it, so that a crash in between does not bring it back.
+        const KINDS: [&str; 5] = [LOG, REFERENCE, TRUST, STOPPED, GO_ON];
+        let aside = self.0.join("aside");
+        let place = |attempt: usize, kind: &str| aside.join(format!("{number:03}-{attempt}.{kind}"));
+        let attempt = 1 + (1..).take_while(|&attempt| KINDS.iter().any(|kind| place(attempt, kind).exists())).count();
+        for kind in KINDS.into_iter().filter(|kind| self.has(number, kind)) {
+            let file = self.file(number, kind);
+            std::fs::create_dir_all(&aside).and_then(|()| std::fs::rename(&file, place(attempt, kind))).map_err(
+                |cause| {
+                    Error::failed(format!("cannot move `{}` aside: {cause}", file.display()))
+                        .hint("check the folder's permissions")
+                },
+            )?;
         }
+        Ok(())
     }
 }
 
-/// A file of the folder, and the reader's notes on it.
-pub fn read(path: &Path) -> Result<(Log, Vec<String>)> {
-    let options = ReadOptions { time_unit: Some("s".into()), ..ReadOptions::default() };
-    let read = data::read(&[path.to_owned()], &options).map_err(|error| as_failure(&error))?;
-    Ok((read.log, read.notes))
+/// A file of the folder, and the reader's notes on it. Stamps that name no unit are in seconds, or else in the longest
+/// unit that makes them close enough for a plant at `dt`.
+pub fn read(path: &Path, dt: f64) -> Result<(Log, Vec<String>)> {
+    let read = |unit: Option<&str>| {
+        data::read(&[path], &ReadOptions { time_unit: unit.map(String::from), ..ReadOptions::default() })
+    };
+    let step = |reading: &Result<Reading>| reading.as_ref().ok().and_then(|reading| reading.log.dt());
+    let mut reading = read(None);
+    if step(&reading).is_none_or(|step| step > COARSEST * dt) {
+        let in_seconds = read(Some("s"));
+        let names_a_unit = step(&reading).is_some() && step(&reading) != step(&in_seconds);
+        if let Some(ticks) = step(&in_seconds).filter(|_| !names_a_unit) {
+            // Stamps that are less than 1 apart are no count of small units, but a log that is too slow.
+            let fits = |&(seconds, _): &(f64, &str)| ticks >= 1.0 && ticks * seconds <= COARSEST * dt;
+            reading = match [(1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")].into_iter().find(fits) {
+                Some((_, "s")) | None => in_seconds,
+                Some((_, unit)) => read(Some(unit)).map(|mut reading| {
+                    reading.notes.push(format!("`{}`: its time stamps are taken to be in {unit}", path.display()));
+                    reading
+                }),
+            };
+        }
+    }
+    let Reading { log, mut notes } = reading.map_err(|error| as_failure(&error))?;
+    notes.retain(|note| !note.contains("`time_unit:`"));
+    Ok((log, notes))
 }
 
 pub fn column<'a>(log: &'a Log, name: &str, path: &Path) -> Result<&'a [f64]> {

@@ -1,23 +1,33 @@
 //! Plants outside the program: a bench that the user runs by hand, and a child process. Their experiments are effects.
 
 mod alignment;
+mod archive;
 mod bench;
 mod child;
 mod evidence;
 mod folder;
+mod gate;
+mod interrupt;
+mod lock;
+mod manifest;
 mod process;
 mod protocol;
+mod stop;
 mod trial;
 
-pub(super) use folder::Folder;
+pub(super) use bench::Bench;
+pub use gate::Pilot;
+pub use interrupt::interrupt;
 pub(super) use process::Process;
 pub use process::ProcessOptions;
+pub use trial::{Trial, Tried};
 
-use self::protocol::Driver;
-use super::law::Controller;
+use self::gate::{Feed, Gate};
+use self::process::Place;
+use super::law::{self, Controller};
 use super::{Kind, Plant};
 use crate::data::Log;
-use crate::math::{Stream, stats};
+use crate::math::Stream;
 use crate::script::Formula;
 use crate::signal::{Limits, Signal};
 use crate::{Error, Result, words};
@@ -29,7 +39,7 @@ pub struct Experiment<'a> {
     pub number: usize,
     /// For a simulated plant's noise, or a process's seed.
     pub stream: Stream,
-    /// What an outside plant's reference has to keep, and the bounds on its outputs.
+    /// What an outside plant's reference has to keep, and the bounds on its outputs. Only a simulator may go without.
     pub limits: Option<&'a Limits>,
     /// The model's uncertainty after each episode so far, which is shown when the run stops.
     pub uncertainty: &'a [f64],
@@ -55,11 +65,12 @@ impl From<Log> for Recording {
 impl Plant {
     /// Runs `reference` on a plant of any kind. On a bench, the error may be that the experiment is waiting.
     pub fn experiment(&self, reference: &Signal, experiment: &Experiment) -> Result<Recording> {
+        let (gate, place) = (|| Gate::new(self, experiment.limits), Place::Experiment(experiment.number));
         let recording = match &self.kind {
-            Kind::Bench(folder) => bench::experiment(self, folder, reference, experiment),
-            Kind::Process(process) => self
-                .safe_samples(reference, experiment.limits)
-                .and_then(|samples| process.run(self, Driver::Reference(&samples), experiment)),
+            Kind::Bench(bench) => bench::experiment(self, bench, &gate()?, reference, experiment.number),
+            Kind::Process(process) => gate().and_then(|gate| {
+                process.run(self, &gate, Feed::Whole(&gate.admit(reference)?), place, experiment.stream)
+            }),
             _ => return self.record(reference, None, experiment.stream).map(Recording::from),
         };
         recording.map_err(|error| experiment.with_progress(error))
@@ -68,14 +79,14 @@ impl Plant {
     /// For an outside plant, what tells it from any other. Plants that share a folder number their experiments as one.
     pub fn identity(&self) -> Option<String> {
         match &self.kind {
-            Kind::Bench(folder) => Some(folder.identity()),
+            Kind::Bench(bench) => Some(bench.folder.identity()),
             Kind::Process(process) => Some(process.identity()),
             _ => None,
         }
     }
 
     /// Like [`Plant::experiment`], for `duration` seconds under `law`, a formula of the measured row and the time.
-    /// What it sends is clamped to the value and velocity limits. Only a simulated plant takes a `start`.
+    /// What it sends keeps the limits, and an outside plant is led back home. Only a simulated plant takes a `start`.
     pub fn experiment_under(
         &self,
         law: &Formula,
@@ -83,44 +94,28 @@ impl Plant {
         start: Option<&[f64]>,
         experiment: &Experiment,
     ) -> Result<Recording> {
-        let (rows, mut controller) = (self.rows(duration)?, Controller::new(self, law, experiment.limits)?);
-        match &self.kind {
-            Kind::Process(process) if process.goes_step_by_step() => {
-                let recording = process.run(self, Driver::Law(&mut controller, rows), experiment);
-                let mut recording = recording.map_err(|error| experiment.with_progress(error))?;
-                recording.notes.extend(controller.clamping_note());
-                Ok(recording)
-            }
-            Kind::Process(_) | Kind::Bench(_) => {
-                Err(Error::invalid("this plant takes whole references, so no control law can run around it")
-                    .hint("give it a signal, or use a process that goes step by step"))
-            }
-            Kind::Script(_) | Kind::Other(_) => {
-                self.close_loop(&mut controller, rows, start, experiment.stream)?;
-                Ok(Recording { notes: Vec::from_iter(controller.clamping_note()), ..controller.into_log()?.into() })
-            }
+        let rows = self.rows(duration)?;
+        if !self.is_outside() {
+            let mut controller = Controller::new(self, law)?;
+            let clamped = self.close_loop(&mut controller, rows, start, experiment)?;
+            return Ok(Recording {
+                notes: Vec::from_iter(law::clamping_note(clamped)),
+                ..controller.into_log()?.into()
+            });
         }
-    }
-
-    /// The samples of a reference that may be sent outside: inside its limits, and from rest to rest at home.
-    pub fn safe_samples(&self, reference: &Signal, limits: Option<&Limits>) -> Result<Vec<Vec<f64>>> {
-        let samples = self.sample(reference)?;
-        if let Some(limits) = limits {
-            let checks = limits.check(reference).and(limits.check_rest(reference));
-            checks.and(limits.check_samples(self.dt, &samples)).map_err(|error| error.context("nothing was sent"))?;
+        let Some(process) = self.step_by_step() else {
+            return Err(Error::invalid("this plant takes whole references, so no control law can run around it")
+                .hint("give it a signal, or use a process that goes step by step"));
+        };
+        let (gate, mut controller) = (Gate::new(self, experiment.limits)?, Controller::new(self, law)?);
+        let (mut passage, place) = (gate.escort(&mut controller, rows)?, Place::Experiment(experiment.number));
+        let recording = process.run(self, &gate, Feed::Live(&mut passage), place, experiment.stream);
+        let Recording { mut log, mut notes, .. } = recording.map_err(|error| experiment.with_progress(error))?;
+        if log.rows() > rows {
+            log = log.take(std::iter::once(0..rows))?;
         }
-        Ok(samples)
-    }
-
-    /// In words, the first output that passes its bound. `outputs` has one slice for each.
-    fn breach<'a>(&self, outputs: impl Iterator<Item = &'a [f64]>, limits: Option<&Limits>) -> Result<Option<String>> {
-        let Some(limits) = limits else { return Ok(None) };
-        let mut bounded = outputs.zip(self.outputs()).zip(limits.outputs(self.outputs().len())?);
-        Ok(bounded.find_map(|((values, name), bound)| {
-            let (low, high) = stats::extent(values);
-            let reached = if high > bound.high { high } else { Some(low).filter(|&low| low < bound.low)? };
-            Some(format!("the measured `{name}` reached {}, past its bound {bound}", words::number(reached)))
-        }))
+        notes.extend(law::clamping_note(passage.clamped));
+        Ok(Recording { notes, ..log.into() })
     }
 }
 

@@ -2,17 +2,22 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::archive::{Archive, Episode};
 use super::child::Child;
-use super::folder::{self, Folder, LOG, REFERENCE};
-use super::protocol::{Driver, Link};
-use super::{Experiment, Recording};
+use super::folder::{self, Folder, LOG};
+use super::gate::{Cleared, Feed, Gate};
+use super::manifest::Manifest;
+use super::protocol::Link;
+use super::stop::Stop;
+use super::{Recording, interrupt};
 use crate::data::{self, Log, Roles};
 use crate::math::Stream;
 use crate::plant::{Kind, Plant};
-use crate::{Error, Result, files, words};
+use crate::{Error, Result, words};
 
 const PROTOCOL: u32 = 1;
 
@@ -35,22 +40,24 @@ pub struct ProcessOptions {
 pub struct Process {
     options: ProcessOptions,
     mode: Mode,
+    manifest: Manifest,
     session: Mutex<Session>,
 }
 
+/// The child comes first, so that it has ended before its folder is unlocked.
 #[derive(Debug)]
 struct Session {
     child: Child,
-    folder: Option<Folder>,
-    /// A simulator's finished episodes. They are written only if something goes wrong.
-    unsaved: Vec<Episode>,
+    archive: Archive,
 }
 
-#[derive(Debug)]
-struct Episode {
-    number: usize,
-    reference: Option<Vec<Vec<f64>>>,
-    log: Log,
+/// Where in a folder an episode belongs.
+#[derive(Debug, Clone, Copy)]
+pub enum Place {
+    /// With its number.
+    Experiment(usize),
+    /// With the rows up to the last that is scored.
+    Trial(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -78,6 +85,8 @@ impl Plant {
         if options.timeout.is_nan() || options.timeout <= 0.0 {
             return Err(Error::invalid("the timeout must be a positive number of seconds").argument("timeout"));
         }
+        // Starting a driver may move its machine, so the lock and any stop come first.
+        let archive = Archive::open(&options)?;
         let mut child = Child::start(&options.command, &options.directory)?;
         let Greeting { protocol, mode, dt, inputs, outputs, states } = child.ask(None, options.timeout)?;
         if protocol != PROTOCOL {
@@ -85,11 +94,21 @@ impl Plant {
                 child.fail(format!("speaks protocol {protocol}"), &format!("this release speaks protocol {PROTOCOL}"))
             );
         }
-        let session = Session { child, folder: options.folder.clone().map(Folder), unsaved: Vec::new() };
-        let kind = Kind::Process(Arc::new(Process { options, mode, session: Mutex::new(session) }));
-        Self::outside(dt, Roles { inputs, outputs, states }, kind).map_err(|error| {
+        let roles = Roles { inputs, outputs, states };
+        let manifest = Manifest { dt, roles: roles.clone(), simulator: Some(options.simulator) };
+        let process = Arc::new(Process { options, mode, manifest, session: Mutex::new(Session { child, archive }) });
+        interrupt::register(&process)?;
+        Self::outside(dt, roles, Kind::Process(process)).map_err(|error| {
             Error::failed(format!("the process describes itself wrongly: {error}")).hint("correct its first line")
         })
+    }
+
+    /// The process, if the plant is one that goes step by step.
+    pub(super) fn step_by_step(&self) -> Option<&Process> {
+        match &self.kind {
+            Kind::Process(process) if process.mode == Mode::Step => Some(process),
+            _ => None,
+        }
     }
 }
 
@@ -99,142 +118,120 @@ impl Process {
         folder.clone().map_or_else(|| format!("{command:?} in {directory:?}"), |folder| Folder(folder).identity())
     }
 
-    pub fn goes_step_by_step(&self) -> bool {
-        self.mode == Mode::Step
+    pub fn is_simulator(&self) -> bool {
+        self.options.simulator
     }
 
-    /// Runs one experiment, unless the folder has it already.
-    pub(super) fn run(&self, plant: &Plant, driver: Driver, experiment: &Experiment) -> Result<Recording> {
-        let (session, number) = (&mut *self.session()?, experiment.number);
-        if let Some(folder) = &session.folder {
-            folder.claim(plant)?;
-            if folder.has(number, LOG) {
-                return stored(plant, folder, driver.reference(), experiment);
+    /// Runs one episode, unless the folder has it already.
+    pub(super) fn run(
+        &self,
+        plant: &Plant,
+        gate: &Gate,
+        feed: Feed,
+        place: Place,
+        stream: Stream,
+    ) -> Result<Recording> {
+        let session = &mut *self.session();
+        // Nothing runs on a machine that cannot be kept.
+        if session.archive.folder().is_some() || !self.options.simulator {
+            let (folder, number) = session.archive.locate(&self.manifest, plant, place, feed.whole())?;
+            if let Some(recording) = stored(plant, gate, &folder, number, &feed, place)? {
+                return Ok(recording);
             }
+            session.archive.check_stops(gate)?;
+            session.child.check_running()?;
+            folder.set_aside(number)?;
         }
-        let reference = driver.reference().map(<[_]>::to_vec);
-        let mut recording = self.drive(session, plant, driver, experiment)?;
-        session.unsaved.push(Episode { number, reference, log: recording.log.clone() });
-        let outputs = plant.outputs().iter().filter_map(|name| Some(&recording.log.column(name).ok()?[..]));
-        let breach = plant.breach(outputs, experiment.limits)?;
-        if session.folder.is_some() || breach.is_some() {
-            let folder = self.save(session, plant)?;
-            let checked = folder.check_bounds(number, breach).inspect_err(|_| _ = session.child.stop());
-            recording.notes.extend(checked.map_err(|error| self.rescue(session, plant, error))?);
-            recording.notes.extend((number == 1).then(|| format!("the episodes are kept in `{}`", folder.0.display())));
-        }
-        Ok(recording)
+        self.drive(session, plant, gate, feed, place, stream).map_err(|error| {
+            session.child.stop();
+            // After an interruption, `wind_up` says it.
+            let kept = interrupt::check().ok().and_then(|()| session.archive.rescue(&self.manifest));
+            let hint = error.hint.iter().cloned().chain(kept).reduce(|hint, kept| format!("{hint}\n{kept}"));
+            hint.into_iter().fold(error, Error::hint)
+        })
     }
 
-    /// Runs one trial, unless the folder has the answer to its reference already.
-    pub(super) fn trial(&self, plant: &Plant, driver: Driver, stream: Stream) -> Result<Recording> {
-        let (session, reference) = (&mut *self.session()?, driver.reference());
-        let trials = session.folder.as_ref().map(Folder::trials);
-        let number = trials.as_ref().map_or(1, |trials| trials.number_for(plant, reference));
-        let experiment = Experiment { number, stream, limits: None, uncertainty: &[] };
-        if let Some(trials) = &trials {
-            trials.claim(plant)?;
-            if trials.has(number, LOG) {
-                return stored(plant, trials, reference, &experiment);
-            }
-        }
-        let recording = self.drive(session, plant, driver, &experiment)?;
-        if let Some(trials) = &trials {
-            Episode { number, reference: reference.map(<[_]>::to_vec), log: recording.log.clone() }
-                .write(plant, trials)?;
-        }
-        Ok(recording)
+    /// Stops the child and keeps the finished episodes. Says how to go on from them, if there are any.
+    pub(super) fn wind_up(&self) -> Option<String> {
+        let session = &mut *self.session();
+        session.child.stop();
+        session.archive.rescue(&self.manifest)
     }
 
-    /// The session. Unless the process is a simulator it has a folder, so that nothing runs that cannot be kept.
-    fn session(&self) -> Result<MutexGuard<'_, Session>> {
-        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
-        if session.folder.is_none() && !self.options.simulator {
-            session.folder = Some(self.new_folder()?);
-        }
-        Ok(session)
+    fn session(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn drive(
         &self,
-        session: &mut Session,
+        Session { child, archive }: &mut Session,
         plant: &Plant,
-        driver: Driver,
-        experiment: &Experiment,
+        gate: &Gate,
+        mut feed: Feed,
+        place: Place,
+        stream: Stream,
     ) -> Result<Recording> {
         let ProcessOptions { simulator, timeout, .. } = self.options;
-        let mut link = Link { child: &mut session.child, plant, experiment, simulator, timeout, notes: Vec::new() };
-        let log = match driver {
-            Driver::Reference(samples) if self.mode == Mode::Trajectory => link.trajectory(samples),
-            _ => link.step_by_step(driver),
-        };
-        let notes = link.notes;
-        Ok(Recording { notes, ..log.map_err(|error| self.rescue(session, plant, error))?.into() })
-    }
-
-    /// Keeps the finished episodes after a failure, and says how to go on from them.
-    fn rescue(&self, session: &mut Session, plant: &Plant, error: Error) -> Error {
-        if session.unsaved.is_empty() && session.folder.as_ref().is_none_or(|folder| folder.numbers(LOG).is_empty()) {
-            return error;
+        child.check_running()?;
+        // A line that has come since the last episode belongs to that one, which therefore failed.
+        let silence = child.check_silent(Duration::ZERO);
+        if silence.is_err() && interrupt::check().is_ok() {
+            archive.withdraw_last()?;
         }
-        let kept = match self.save(session, plant) {
-            Ok(folder) => {
-                let relative =
-                    folder.0.strip_prefix(&self.options.directory).unwrap_or(&folder.0).display().to_string();
-                let how = if self.options.folder.is_some() {
-                    "run again".into()
-                } else {
-                    format!("give `process_plant` `folder: {relative:?}`")
-                };
-                let episodes = words::count(folder.numbers(LOG).len(), "finished episode");
-                format!("`{}` holds {episodes}; to go on from there, {how}", folder.0.display())
-            }
-            Err(cause) => format!("The finished episodes could not be kept: {cause}"),
+        let mut link = Link { child, plant, gate, stream, simulator, timeout };
+        let log = silence.and_then(|()| match feed.whole() {
+            Some(reference) if self.mode == Mode::Trajectory => link.trajectory(reference),
+            _ => link.step_by_step(&mut feed),
+        });
+        let breach = log.as_ref().ok().and_then(|log| gate.breach(outputs(plant, log)));
+        let log = if breach.is_some() || (link.child.said_done && !simulator) {
+            link.child.end_input();
+            log
+        } else {
+            log.and_then(|log| link.conclude().map(|()| log))
         };
-        let hint = error.hint.as_ref().map_or(kept.clone(), |hint| format!("{hint}\n{kept}"));
-        error.hint(hint)
-    }
+        let stop = if child.said_done && !simulator { Some(Stop::Done) } else { breach.as_ref().map(Stop::from) };
 
-    fn save(&self, session: &mut Session, plant: &Plant) -> Result<Folder> {
-        let folder = session.folder.clone().map_or_else(|| self.new_folder(), Ok)?;
-        session.folder = Some(folder.clone());
-        folder.claim(plant)?;
-        session.unsaved.drain(..).try_for_each(|episode| episode.write(plant, &folder))?;
-        Ok(folder)
-    }
-
-    /// `recordings/run-001`, or the first after it that does not exist.
-    fn new_folder(&self) -> Result<Folder> {
-        let parent = self.options.directory.join("recordings");
-        let create = |path: PathBuf| {
-            std::fs::create_dir_all(&parent).and_then(|()| std::fs::create_dir(&path)).map(|()| Folder(path))
-        };
-        let mut free =
-            (1..).map(|run| parent.join(format!("run-{run:03}"))).filter(|path| path.symlink_metadata().is_err());
-        free.next().map_or(Err(std::io::ErrorKind::AlreadyExists.into()), create).map_err(|cause: std::io::Error| {
-            Error::failed(format!("cannot make a folder in `{}`: {cause}", parent.display()))
-                .hint("name a writable `folder:`")
-        })
+        let (reference, mut notes) = (feed.whole().cloned(), Vec::new());
+        if archive.folder().is_some() || stop.is_some() {
+            let (folder, number) = archive.locate(&self.manifest, plant, place, reference.as_ref())?;
+            stop.map(|stop| folder.write_stop(number, &stop)).transpose()?;
+            archive.keep(&folder, Episode { number, reference, log: log.clone()? })?;
+            archive.check_stops(gate)?;
+            let is_first = matches!(place, Place::Experiment(1));
+            notes.extend(is_first.then(|| format!("the episodes are kept in `{}`", folder.0.display())));
+        } else {
+            let log = log.clone()?;
+            let number = if let Place::Experiment(number) = place { Some(number) } else { None };
+            archive.hold(number.map(|number| Episode { number, reference, log }));
+        }
+        let log = log?;
+        if let (Place::Experiment(number), true) = (place, log.rows() < feed.rows()) {
+            let seconds = words::number(log.rows() as f64 * plant.dt);
+            notes.push(format!("experiment {number} ended early, after {seconds} s"));
+        }
+        Ok(Recording { notes, ..log.into() })
     }
 }
 
-impl Episode {
-    fn write(self, plant: &Plant, folder: &Folder) -> Result<()> {
-        // The log goes first: it holds the inputs too, so it is whole without the reference.
-        files::write_new(&folder.file(self.number, LOG), &data::to_csv(&self.log))?;
-        match self.reference {
-            Some(reference) if !folder.has(self.number, REFERENCE) => {
-                folder.write_reference(plant, self.number, reference)
-            }
-            _ => Ok(()),
-        }
-    }
+fn outputs<'a>(plant: &'a Plant, log: &'a Log) -> impl Iterator<Item = &'a [f64]> {
+    plant.outputs().iter().filter_map(|name| Some(&log.column(name).ok()?[..]))
 }
 
-/// An experiment that an earlier run saved. `wanted` is the reference that would be sent now.
-fn stored(plant: &Plant, folder: &Folder, wanted: Option<&[Vec<f64>]>, experiment: &Experiment) -> Result<Recording> {
-    let path = folder.file(experiment.number, LOG);
-    let (saved, mut notes) = folder::read(&path)?;
+/// An episode that an earlier run saved, unless a stop has left too little of it.
+fn stored(
+    plant: &Plant,
+    gate: &Gate,
+    folder: &Folder,
+    number: usize,
+    feed: &Feed,
+    place: Place,
+) -> Result<Option<Recording>> {
+    if !folder.has(number, LOG) {
+        return Ok(None);
+    }
+    let path = folder.file(number, LOG);
+    let (saved, mut notes) = folder::read(&path, plant.dt)?;
     if saved.dt().is_some_and(|dt| !data::same_rate(dt, plant.dt)) {
         return Err(Error::failed(format!("`{}` does not have the process's sample time", path.display()))
             .hint("name another `folder:`; `recordings(…)` reads this one"));
@@ -242,12 +239,19 @@ fn stored(plant: &Plant, folder: &Folder, wanted: Option<&[Vec<f64>]>, experimen
     let columns = |names: &[String]| -> Result<Vec<Vec<f64>>> {
         names.iter().map(|name| Ok(folder::column(&saved, name, &path)?.to_vec())).collect()
     };
-    let measured = columns(plant.measured())?;
-    let breach = plant.breach(measured.iter().map(Vec::as_slice), experiment.limits)?;
-    notes.extend(folder.check_bounds(experiment.number, breach)?);
-    let log = plant.log(measured, columns(plant.inputs())?)?.cut_at(saved.episodes().map(|rows| rows.start));
-    let has_changed = folder.reference(plant, experiment.number).is_ok_and(|ran| Some(&ran[..]) != wanted);
+    let log = plant.log(columns(plant.measured())?, columns(plant.inputs())?)?;
+    notes.extend(folder.check_bounds(number, gate.breach(outputs(plant, &log)))?);
+    let is_too_short = match place {
+        Place::Experiment(_) => folder.stop(number) == Some(Stop::Done) && 2 * log.rows() < feed.rows(),
+        Place::Trial(scored) => log.rows() < scored,
+    };
+    if is_too_short {
+        return Ok(None);
+    }
+    let wanted = feed.whole().map(Cleared::samples);
+    let has_changed = matches!(place, Place::Experiment(_))
+        && folder.reference(plant, number).is_ok_and(|ran| Some(&ran[..]) != wanted);
     let change = if has_changed { ", although the pipeline now asks for another reference" } else { "" };
     notes.push(format!("`{}` is read and not run again{change}", path.display()));
-    Ok(Recording { notes, ..log.into() })
+    Ok(Some(Recording { notes, ..log.cut_at(saved.episodes().map(|rows| rows.start)).into() }))
 }

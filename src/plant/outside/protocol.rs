@@ -1,23 +1,30 @@
 //! The messages of one experiment on a process.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Experiment;
 use super::child::Child;
+use super::gate::{Cleared, Feed, Gate};
 use crate::data::Log;
+use crate::math::Stream;
 use crate::plant::Plant;
-use crate::plant::law::Controller;
 use crate::{Result, words};
+
+/// How long a line too many is waited for after an episode, in seconds. It would show that the replies were out of step.
+const AFTERWORD: f64 = 0.02;
+/// A machine that is a reply behind needs a sample time more for it, which is granted up to this many seconds.
+const LONGEST_AFTERWORD: f64 = 0.5;
 
 /// A process during an experiment.
 pub struct Link<'a> {
     pub child: &'a mut Child,
     pub plant: &'a Plant,
-    pub experiment: &'a Experiment<'a>,
+    pub gate: &'a Gate<'a>,
+    pub stream: Stream,
     pub simulator: bool,
     pub timeout: f64,
-    pub notes: Vec<String>,
 }
 
 /// One row, or a list of rows.
@@ -33,39 +40,9 @@ struct Reply<T> {
     done: bool,
 }
 
-/// Gives the input for a measured row, or none when the run is over.
-pub type Feedback<'a> = &'a mut dyn FnMut(&[f64]) -> Result<Option<Vec<f64>>>;
-
-/// What chooses the inputs.
-pub enum Driver<'a, 'b> {
-    Reference(&'a [Vec<f64>]),
-    /// For this many rows.
-    Law(&'a mut Controller<'b>, usize),
-    Feedback(Feedback<'a>),
-}
-
-impl<'a> Driver<'a, '_> {
-    pub fn reference(&self) -> Option<&'a [Vec<f64>]> {
-        if let Self::Reference(samples) = self { Some(samples) } else { None }
-    }
-
-    /// How many rows it drives, if that is known beforehand.
-    fn rows(&self) -> Option<usize> {
-        if let Self::Law(_, rows) = self { Some(*rows) } else { self.reference().map(|samples| samples[0].len()) }
-    }
-
-    fn input(&mut self, row: usize, measured: &[f64]) -> Result<Option<Vec<f64>>> {
-        match self {
-            Self::Reference(samples) => Ok(Some(row_of(samples, row))),
-            Self::Law(controller, _) => Ok(Some(controller.respond(measured)?.to_vec())),
-            Self::Feedback(feedback) => feedback(measured),
-        }
-    }
-}
-
 impl Link<'_> {
-    pub fn trajectory(&mut self, samples: &[Vec<f64>]) -> Result<Log> {
-        let rows: Vec<Vec<f64>> = (0..samples[0].len()).map(|row| row_of(samples, row)).collect();
+    pub fn trajectory(&mut self, reference: &Cleared) -> Result<Log> {
+        let rows: Vec<Vec<f64>> = (0..).map_while(|row| reference.row(row)).collect();
         let request = json!({"type": "run", "seed": self.seed(0), "inputs": rows});
         let reply: Reply<Vec<Vec<f64>>> =
             self.child.ask(Some(request), self.timeout + rows.len() as f64 * self.plant.dt)?;
@@ -88,35 +65,42 @@ impl Link<'_> {
             self.check_width("inputs", input, self.plant.inputs())?;
             table.push(&self.measured(outputs, states)?, input);
         }
-        self.finish(table, rows.len())
+        table.into_log(self.plant)
     }
 
-    /// A machine that says it is done is not sent more. A simulator is reset, and goes on in a new episode.
-    pub fn step_by_step(&mut self, mut driver: Driver) -> Result<Log> {
-        let mut table = Table::new(self.plant);
+    /// Nothing more is sent after an output past its bound, or to a machine that says it is done. A simulator that
+    /// says so is reset, and goes on in a new episode.
+    pub fn step_by_step(&mut self, feed: &mut Feed) -> Result<Log> {
+        let (mut table, mut held) = (Table::new(self.plant), feed.at_rest());
         let mut now = self.reset(0)?;
-        for row in 0..driver.rows().unwrap_or(usize::MAX) {
+        for row in 0.. {
             let measured = self.measured(&now.outputs, &now.states)?;
-            let Some(mut input) = driver.input(row, &measured)? else { break };
-            let breach = self.plant.breach(now.outputs.chunks(1), self.experiment.limits)?;
-            let stops = breach.is_some() || (now.done && !self.simulator);
-            if !stops && !now.done {
-                now = self.child.ask(Some(json!({"type": "step", "inputs": input})), self.timeout + self.plant.dt)?;
-                input = now.inputs.take().unwrap_or(input);
-                self.check_width("inputs", &input, self.plant.inputs())?;
-            } else if !stops {
-                table.cuts.push(row + 1);
-                now = self.reset(table.cuts.len() as u64)?;
-                if let Driver::Law(controller, _) = &mut driver {
-                    controller.begin_episode();
+            let is_breach = self.gate.breach(now.outputs.chunks(1)).is_some();
+            if is_breach || (now.done && !self.simulator) {
+                if is_breach || row < feed.rows() {
+                    table.push(&measured, &held);
                 }
-            }
-            table.push(&measured, &input);
-            if stops {
                 break;
             }
+            let Some(input) = feed.next(row, &measured)? else { break };
+            if now.done {
+                table.cuts.push(row + 1);
+                (now, held) = (self.reset(table.cuts.len() as u64)?, input);
+                feed.restart();
+            } else {
+                now = self.child.ask(Some(json!({"type": "step", "inputs": input})), self.timeout + self.plant.dt)?;
+                held = now.inputs.take().unwrap_or(input);
+                self.check_width("inputs", &held, self.plant.inputs())?;
+            }
+            table.push(&measured, &held);
         }
-        self.finish(table, driver.rows().unwrap_or(0))
+        table.into_log(self.plant)
+    }
+
+    /// Fails if the process has more to say than it was asked.
+    pub fn conclude(&mut self) -> Result<()> {
+        let behind = if self.simulator { 0.0 } else { self.plant.dt.min(LONGEST_AFTERWORD) };
+        self.child.check_silent(Duration::from_secs_f64(AFTERWORD + behind))
     }
 
     fn reset(&mut self, episode: u64) -> Result<Reply<Vec<f64>>> {
@@ -125,7 +109,7 @@ impl Link<'_> {
 
     /// Small enough for a signed 32-bit integer.
     fn seed(&self, episode: u64) -> u32 {
-        self.experiment.stream.index(episode).random().bits() >> 1
+        self.stream.index(episode).random().bits() >> 1
     }
 
     /// A row of the plant's measured columns.
@@ -144,14 +128,6 @@ impl Link<'_> {
         let did = format!("gave {} as its {what}, of which it has {}", words::count(row.len(), "number"), names.len());
         Err(self.child.fail(did, "each row has one number for each name in its first line"))
     }
-
-    fn finish(&mut self, mut table: Table, wanted: usize) -> Result<Log> {
-        let inputs = table.columns.split_off(self.plant.measured().len());
-        let log = self.plant.log(table.columns, inputs)?.cut_at(table.cuts);
-        let (number, seconds) = (self.experiment.number, words::number(log.rows() as f64 * self.plant.dt));
-        self.notes.extend((log.rows() < wanted).then(|| format!("experiment {number} ended early, after {seconds} s")));
-        Ok(log)
-    }
 }
 
 /// The measured columns and the inputs, as they grow.
@@ -168,8 +144,9 @@ impl Table {
     fn push(&mut self, measured: &[f64], input: &[f64]) {
         self.columns.iter_mut().zip(measured.iter().chain(input)).for_each(|(column, &value)| column.push(value));
     }
-}
 
-fn row_of(columns: &[Vec<f64>], row: usize) -> Vec<f64> {
-    columns.iter().map(|column| column[row]).collect()
+    fn into_log(mut self, plant: &Plant) -> Result<Log> {
+        let inputs = self.columns.split_off(plant.measured().len());
+        Ok(plant.log(self.columns, inputs)?.cut_at(self.cuts))
+    }
 }

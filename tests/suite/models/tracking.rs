@@ -36,7 +36,7 @@ fn run(plant: &Plant, signals: &[Signal], model: Option<&Model>, settle: f64) ->
         plant,
         signals,
         model,
-        TrackOptions { settle, traces: usize::MAX, deviation: model.is_some() },
+        TrackOptions { settle, traces: usize::MAX, deviation: model.is_some(), limits: None },
         Stream::new(3),
     )
     .unwrap()

@@ -225,15 +225,3 @@ fn an_output_past_its_bound_stops_the_campaign_until_the_user_decides() {
     fs::write(bench.file("002.go-on"), "").unwrap();
     assert_says(ask().unwrap().notes.concat(), "past its bound");
 }
-
-#[test]
-fn a_folder_of_format_1_opens() {
-    let recordings = Plant::recordings(Path::new("tests/fixtures/bench")).unwrap();
-    assert_eq!(recordings.log.episodes().collect::<Vec<_>>(), [0..12, 12..24]);
-    let u = recordings.log.column("u").unwrap();
-    assert_eq!((u[5], u[17]), (1.0, -1.9), "the stored reference, then the logged input");
-
-    let bench = Bench::at_second();
-    fs::write(bench.file("bench.json"), r#"{"format": 2}"#).unwrap();
-    assert_says(bench.ask(1, FIRST).unwrap_err(), "a later release");
-}

@@ -3,8 +3,15 @@
 mod bench;
 #[cfg(unix)]
 mod campaign;
+mod folders;
 #[cfg(unix)]
 mod process;
+#[cfg(unix)]
+mod stops;
+#[cfg(unix)]
+mod trials;
+
+use std::sync::LazyLock;
 
 use atg::math::Stream;
 use atg::plant::Experiment;
@@ -16,8 +23,11 @@ fn through(points: [f64; 4]) -> Signal {
     SplineProblem::new(vec![0.0, 4.0, 8.0, 12.0, 16.0, 20.0], vec![waypoints]).solve().unwrap()
 }
 
+/// Limits that none of these tests' references comes near.
+static WIDE: LazyLock<Limits> = LazyLock::new(|| Limits::symmetric(100.0, f64::INFINITY, f64::INFINITY).unwrap());
+
 fn experiment(number: usize, limits: Option<&Limits>) -> Experiment<'_> {
-    Experiment { number, stream: Stream::new(0), limits, uncertainty: &[] }
+    Experiment { number, stream: Stream::new(0), limits: limits.or(Some(&WIDE)), uncertainty: &[] }
 }
 
 #[track_caller]

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::{assert_says, experiment};
 
 /// Step by step, y is the last input. `$on_step` may change the reply; `$n` counts the steps since the reset.
-const FOLLOWER: &str = r#"
+pub(super) const FOLLOWER: &str = r#"
 echo '{"protocol": 1, "mode": "step", "dt": 0.5, "inputs": ["u"], "outputs": ["y"]}'
 while read -r line; do
   echo "$line" >> requests
@@ -21,19 +21,21 @@ while read -r line; do
   esac
 done"#;
 
-const WHOLE: &str = r#"echo '{"protocol": 1, "mode": "trajectory", "dt": 0.5, "inputs": ["u"], "outputs": ["y"]}'"#;
+pub(super) const WHOLE: &str =
+    r#"echo '{"protocol": 1, "mode": "trajectory", "dt": 0.5, "inputs": ["u"], "outputs": ["y"]}'"#;
 
-fn options(directory: &TempDir, script: &str) -> ProcessOptions {
+pub(super) fn options(directory: &TempDir, script: &str) -> ProcessOptions {
     let command = ["sh", "-c", script].map(String::from).into();
     ProcessOptions { command, directory: directory.path().into(), simulator: true, folder: None, timeout: 30.0 }
 }
 
-fn follower(directory: &TempDir, on_step: &str) -> ProcessOptions {
+pub(super) fn follower(directory: &TempDir, on_step: &str) -> ProcessOptions {
     options(directory, &format!("on_step='{on_step}'{FOLLOWER}"))
 }
 
-fn send(plant: &Plant, number: usize) -> Result<Recording> {
-    let reference = Signal::from_samples(0.5, vec![vec![0.0, 1.0, 2.0, 1.0, 0.0]]).unwrap();
+pub(super) fn send(plant: &Plant, number: usize) -> Result<Recording> {
+    // From rest to rest, and 0, 1, 2, 1, 0 at the plant's samples.
+    let reference = Signal::from_samples(0.25, vec![vec![0.0, 0.0, 1.0, 1.5, 2.0, 1.5, 1.0, 0.0, 0.0, 0.0]]).unwrap();
     plant.experiment(&reference, &experiment(number, None))
 }
 
@@ -62,8 +64,8 @@ fn a_simulator_that_is_done_is_reset_and_a_machine_is_left_alone() {
     let simulated = send(&Plant::process(done.clone()).unwrap(), 1).unwrap();
     assert_eq!(simulated.log.episodes().collect::<Vec<_>>(), [0..3, 3..5]);
     assert_eq!((column(&simulated, "u")[1], column(&simulated, "y")[2]), (0.5, 9.0));
-    let real = send(&Plant::process(ProcessOptions { simulator: false, ..done }).unwrap(), 1).unwrap();
-    assert_eq!(real.log.rows(), 3);
+    let real = send(&Plant::process(ProcessOptions { simulator: false, ..done }).unwrap(), 1).unwrap_err();
+    assert_says(real, "the campaign is stopped");
     assert_eq!(Plant::recordings(&directory.path().join("recordings/run-001")).unwrap().log.rows(), 3);
 }
 
@@ -77,7 +79,8 @@ fn a_child_that_misbehaves_gives_a_clear_error_with_its_last_words() {
         (r#"read -r line; echo '{"outputs": [[1]]}'"#, "gave 1 row of outputs for a reference of 5"),
         (r#"read -r line; echo '{"outputs": [[1, 2]], "done": true}'"#, "gave 2 numbers as its outputs"),
         (r#"read -r line; echo '{"error": "emergency stop"}'"#, "reports: emergency stop"),
-        ("yes", "printed `y`"),
+        (r#"read -r line; echo '{"outputs": [[1]], "done": true, "error": {"code": 7}}'"#, r#"reports: {"code":7}"#),
+        ("yes | head -n 100000", "printed `y`"),
     ] {
         let plant = Plant::process(options(&directory, &format!("{WHOLE}; {after_greeting}"))).unwrap();
         assert_says(send(&plant, 1).unwrap_err(), words);

@@ -1,44 +1,65 @@
 //! Tracking on an outside plant: each signal is one trial, scored on what was measured.
 
-use super::{Follower, Job, Tracking};
+use super::{Follower, Job, Tracking, reordered};
 use crate::math::Stream;
-use crate::plant::Recording;
+use crate::plant::{Pilot, Recording, Trial, Tried};
 use crate::signal::Signal;
 use crate::{Error, Result, words};
 
 /// How many samples a recording may lack at either end.
 const SLACK: usize = 2;
 
+/// A follower of one signal, one step at a time.
+struct Steering<'a> {
+    follower: Follower<'a, 1>,
+    signal: &'a Signal,
+    step: usize,
+}
+
+impl Pilot for Steering<'_> {
+    /// What the model would send first, if the machine rested at the first desired sample already.
+    fn start(&mut self, measured: &[f64]) -> Result<Option<Vec<f64>>> {
+        let mut arrived = measured.to_vec();
+        arrived.iter_mut().zip(&self.follower.desired[0]).for_each(|(output, desired)| *output = desired[0]);
+        Steering::new(self.follower.job, self.signal, false)?.steer(&arrived).map(Some)
+    }
+
+    fn steer(&mut self, measured: &[f64]) -> Result<Vec<f64>> {
+        let mut inputs = vec![0.0; self.follower.job.plant.inputs().len()];
+        self.follower.reference(self.step, measured, &mut inputs)?;
+        self.step += 1;
+        Ok(inputs)
+    }
+}
+
+impl<'a> Steering<'a> {
+    fn new(job: &'a Job<'a>, signal: &'a Signal, keep_trace: bool) -> Result<Self> {
+        Ok(Self { follower: Follower::new(job, std::slice::from_ref(signal), keep_trace.into())?, signal, step: 0 })
+    }
+}
+
 impl Job<'_> {
     pub(super) fn try_outside(&self, signal: &Signal, stream: Stream, keep_trace: bool) -> Result<Tracking> {
-        let (signals, length) = (std::slice::from_ref(signal), signal.steps(self.plant.dt()));
-        let mut follower = Follower::<1>::new(self, signals, keep_trace.into())?;
-        let (mut sent, mut way_back) = (Vec::<Vec<f64>>::new(), None);
-        let mut next_input = |measured: &[f64]| {
-            if sent.len() == length {
-                return Ok(way_back.get_or_insert_with(|| self.way_back(&sent).into_iter()).next());
-            }
-            let mut input = vec![0.0; self.plant.inputs().len()];
-            follower.reference(sent.len(), measured, &mut input)?;
-            if input.iter().any(|value| !value.is_finite()) {
-                return Err(Error::failed("the model's reference is not finite, so it was not sent")
-                    .hint("try the model on a simulated plant first"));
-            }
-            sent.push(input.clone());
-            Ok(Some(input))
+        let (dt, length) = (self.plant.dt(), signal.steps(self.plant.dt()));
+        let (mut steering, desired) = (Steering::new(self, signal, keep_trace)?, signal.sample(dt, length)?);
+        let limits = match self.model {
+            Some(model) => model.kept_limits().map(|limits| reordered(&limits, &self.wiring.inputs)).transpose()?,
+            None => self.options.limits.cloned(),
         };
-        let Recording { log, notes, first_sample } = if !self.wiring.measured.is_empty() {
-            self.plant.trial_under(&mut next_input, stream)?
-        } else {
-            let rows: Vec<Vec<f64>> = std::iter::from_fn(|| next_input(&[]).transpose()).collect::<Result<_>>()?;
-            let samples = (0..rows[0].len()).map(|input| rows.iter().map(|row| row[input]).collect()).collect();
-            self.plant.trial(samples, stream)?
-        };
+        let trial = Trial { desired: &desired, limits: limits.as_ref(), settle: self.settling, stream };
+        let Tried { recording: Recording { log, notes, first_sample }, sent, clamped } =
+            if self.wiring.measured.is_empty() {
+                let rows = (0..length).map(|_| steering.steer(&[])).collect::<Result<Vec<_>>>()?;
+                let column = |input: usize| rows.iter().map(|row| row[input]).collect();
+                self.plant.trial(&Vec::from_iter((0..rows[0].len()).map(column)), &trial)?
+            } else {
+                self.plant.trial_under(&mut steering, &trial)?
+            };
 
-        let rows = log.episodes().next().map_or(0, |episode| episode.len());
-        if first_sample > self.settling + SLACK || first_sample + rows + SLACK < length {
+        let (rows, mut follower) = (log.rows(), steering.follower);
+        if rows == 0 || first_sample > self.settling + SLACK || first_sample + rows + SLACK < length {
             let [from, to, whole] =
-                [first_sample, first_sample + rows, length].map(|step| words::number(step as f64 * self.plant.dt()));
+                [first_sample, first_sample + rows, length].map(|step| words::number(step as f64 * dt));
             return Err(Error::failed(format!(
                 "the trial's recording covers {from} to {to} s of the signal's {whole} s"
             ))
@@ -49,28 +70,10 @@ impl Job<'_> {
             let row = step.saturating_sub(first_sample).min(rows - 1);
             follower.observe(step, &outputs.iter().map(|column| column[row]).collect::<Vec<_>>());
         }
-        Ok(Tracking { notes, ..follower.finish()? })
-    }
-
-    /// Rows that lead from the last of `sent` back to home, or else to the first, no faster than `sent` ever moved.
-    /// Without them the next reference would begin with a jump.
-    fn way_back(&self, sent: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        /// The steepest slope of 3s² − 2s³.
-        const PEAK: f64 = 1.5;
-        let last = &sent[sent.len() - 1];
-        let limits = |input: usize| self.model?.limits.get(self.wiring.inputs[input]);
-        let home: Vec<f64> =
-            (0..last.len()).map(|input| limits(input).map_or(sent[0][input], |limits| limits.home)).collect();
-        let steps_for = |input: usize| {
-            let path = || std::iter::once(home[input]).chain(sent.iter().map(|row| row[input]));
-            let fastest = path().zip(path().skip(1)).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max);
-            if fastest > 0.0 { (PEAK * (last[input] - home[input]).abs() / fastest).ceil() as usize } else { 0 }
-        };
-        let steps = (0..last.len()).map(steps_for).max().unwrap_or(0);
-        let row = |step: usize| {
-            let left = 1.0 - step as f64 / steps as f64;
-            last.iter().zip(&home).map(|(last, home)| home + (last - home) * left * left * (3.0 - 2.0 * left)).collect()
-        };
-        (1..=steps).map(row).collect()
+        let mut tracking = follower.finish()?;
+        if let Some(trace) = tracking.traces.first_mut() {
+            trace.reference = sent;
+        }
+        Ok(Tracking { notes, clamped: tracking.clamped.max(clamped), ..tracking })
     }
 }
