@@ -55,7 +55,15 @@ impl Raw {
         self.columns[..self.outputs].iter().map(Vec::as_slice)
     }
 
-    pub fn has_inputs(&self) -> bool {
+    pub fn measured(&self) -> impl Iterator<Item = &[f64]> {
+        self.columns[..self.measured].iter().map(Vec::as_slice)
+    }
+
+    pub fn episodes(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.log.episodes()
+    }
+
+    fn has_inputs(&self) -> bool {
         self.columns.len() > self.measured
     }
 }

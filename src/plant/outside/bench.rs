@@ -5,18 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use super::Recording;
 use super::alignment::{Aligned, Raw};
-use super::evidence::{self, Witnesses};
-use super::folder::{Folder, LOG, REFERENCE, STOPPED, TRUST};
+use super::folder::{Folder, LOG, REFERENCE, STOPPED};
 use super::gate::{Cleared, Gate};
 use super::lock::Lock;
 use super::manifest::Manifest;
+use super::screening::{Screening, Source};
 use crate::data::{Log, Roles};
 use crate::plant::{Kind, Plant};
 use crate::signal::Signal;
 use crate::{Error, Fault, Result, words};
-
-/// How many neighbouring experiments a recording is compared with.
-const NEIGHBOURS: usize = 8;
 
 /// A folder that is locked from its first experiment on.
 #[derive(Debug)]
@@ -36,7 +33,11 @@ impl Plant {
         let folder = Folder(folder.into());
         let manifest = folder.manifest()?;
         let plant = Self::manual(&folder.0, manifest.dt, manifest.roles)?;
-        let load = |number| recording(&plant, &folder, number, &Raw::read(&plant, &folder.file(number, LOG))?);
+        let screening = Screening { plant: &plant, folder: &folder, campaign: None };
+        let load = |number| {
+            let raw = Raw::read(&plant, &folder.file(number, LOG))?;
+            recording(screening, number, &raw, manifest.simulator != Some(true))
+        };
         let recordings = folder.numbers(LOG).into_iter().map(load).collect::<Result<Vec<_>>>()?;
         if recordings.is_empty() {
             return Err(Error::failed(format!("`{}` holds no recording yet", folder.0.display())));
@@ -92,7 +93,7 @@ pub fn experiment(plant: &Plant, bench: &Bench, gate: &Gate, wanted: &Signal, nu
     if !folder.has(number, LOG) {
         return Err(waiting(plant, folder, gate, number, has_changed)?);
     }
-    let mut recording = finished(plant, folder, gate, number)?;
+    let mut recording = finished(Screening { plant, folder, campaign: None }, gate, number)?;
     recording.notes.extend(has_changed.then(|| {
         let path = folder.file(number, REFERENCE);
         format!("the pipeline has changed since `{}` was run; its recording counts as it is", path.display())
@@ -107,7 +108,7 @@ pub fn trial(plant: &Plant, bench: &Bench, gate: &Gate, reference: &Cleared, sco
     trials.claim(&Manifest::of(plant))?;
     let number = trials.number_for(plant, Some(reference.samples()), scored);
     if trials.has(number, LOG) {
-        return finished(plant, &trials, gate, number);
+        return finished(Screening { plant, folder: &trials, campaign: Some(&bench.folder) }, gate, number);
     } else if !trials.has(number, REFERENCE) {
         trials.write_reference(number, reference)?;
     }
@@ -115,10 +116,11 @@ pub fn trial(plant: &Plant, bench: &Bench, gate: &Gate, reference: &Cleared, sco
 }
 
 /// An experiment whose recording is in the folder.
-fn finished(plant: &Plant, folder: &Folder, gate: &Gate, number: usize) -> Result<Recording> {
+fn finished(screening: Screening, gate: &Gate, number: usize) -> Result<Recording> {
+    let Screening { plant, folder, .. } = screening;
     let raw = Raw::read(plant, &folder.file(number, LOG))?;
     let breach = folder.check_bounds(number, gate.breach(raw.outputs()))?;
-    let mut recording = recording(plant, folder, number, &raw)?;
+    let mut recording = recording(screening, number, &raw, true)?;
     recording.notes.extend(breach);
     Ok(recording)
 }
@@ -147,51 +149,20 @@ fn waiting(plant: &Plant, folder: &Folder, gate: &Gate, number: usize, has_chang
     Ok(Error::new(Fault::Waiting { reference: reference.clone(), log: log.clone() }, message).hint(steps))
 }
 
-/// A recording on the plant's clock, if it plausibly answers its reference.
-fn recording(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Result<Recording> {
+/// A recording on the plant's clock. If it `is_real`, it has to be believable.
+fn recording(screening: Screening, number: usize, raw: &Raw, is_real: bool) -> Result<Recording> {
+    let Screening { plant, folder, .. } = screening;
     let path = folder.file(number, LOG);
     let in_file = |error: Error| error.context(format_args!("`{}`", path.display()));
     // What a process recorded up to a stop is whole, however little of its reference that is.
     let is_answer = folder.has(number, REFERENCE) && !folder.has(number, STOPPED);
     let reference = is_answer.then(|| folder.reference(plant, number)).transpose()?;
     let aligned = Aligned::new(plant, raw, reference.as_deref()).map_err(in_file)?;
-    if let Some(reference) = &reference
-        && !folder.has(number, TRUST)
-        && let Some(doubt) = copied(plant, folder, number, reference)
-            .or_else(|| evidence::doubt(&aligned, reference, &witnesses(plant, folder, number, raw)))
-    {
-        let (reference, trust) = (folder.file(number, REFERENCE), folder.file(number, TRUST));
-        return Err(in_file(Error::failed(doubt)).hint(format!(
-            "move it away and record `{}` again, from `t` = 0 at its first row and with the inputs logged if you can; \
-             or, if the recording is right, create an empty file `{}`",
-            reference.display(),
-            trust.display()
-        )));
+    if is_real {
+        screening.check(number, raw, &aligned, reference.as_deref().map_or(Source::ControlLaw, Source::Operator))?;
     }
     let notes = aligned.notes.iter().map(|note| format!("`{}`: {note}", path.display()));
     let notes = raw.notes.iter().cloned().chain(notes).collect();
     let first_sample = aligned.steps.first().map_or(0, |&step| step as usize);
     Ok(Recording { notes, first_sample, log: aligned.into_log(plant)? })
-}
-
-/// Says so if the recording is a copy of an earlier one that had another reference.
-fn copied(plant: &Plant, folder: &Folder, number: usize, reference: &[Vec<f64>]) -> Option<String> {
-    let contents = |number| std::fs::read(folder.file(number, LOG)).ok();
-    let own = contents(number);
-    let differs = |other| folder.reference(plant, other).is_ok_and(|theirs| theirs != reference);
-    let original =
-        (number.saturating_sub(NEIGHBOURS)..number).find(|&other| contents(other) == own && differs(other))?;
-    Some(format!("it is a copy of the recording of experiment {original}, so it answers another reference"))
-}
-
-fn witnesses(plant: &Plant, folder: &Folder, number: usize, raw: &Raw) -> Witnesses {
-    let others = (number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS)
-        .filter(|&other| other != number && folder.has(other, REFERENCE));
-    let rivals: Vec<_> = others.filter_map(|other| Some((other, folder.reference(plant, other).ok()?))).collect();
-    let earlier =
-        rivals.iter().filter(|(other, _)| *other < number && !raw.has_inputs()).filter_map(|(other, reference)| {
-            let raw = Raw::read(plant, &folder.file(*other, LOG)).ok()?;
-            Some((Aligned::new(plant, &raw, Some(reference)).ok()?, reference.clone()))
-        });
-    Witnesses { earlier: earlier.collect(), rivals }
 }

@@ -1,19 +1,13 @@
-//! Whether a recording plausibly answers its reference, and at the right time.
-//!
-//! Logged inputs settle both. Without them the outputs have to: a machine that follows a reference is near enough to
-//! linear for a few low-pass filters of it to explain most of what it does, the same way in every experiment.
+//! Whether a recording that the user made belongs to its reference, and at which time.
 
 use std::ops::RangeInclusive;
 
 use super::alignment::{Aligned, SLACK};
-use crate::math::{LeastSquares, Matrix, matrix, stats};
+use crate::math::stats;
 use crate::words;
 
 /// A search over shifts looks at about this many rows.
-const PROBES: usize = 400;
-/// The share of a recording that may be left unexplained: while nothing is known of the machine, and afterwards.
-const FIRST_UNEXPLAINED: f64 = 0.9;
-const LATER_UNEXPLAINED: f64 = 0.4;
+pub const PROBES: usize = 400;
 /// The share of a reference that the logged inputs may miss.
 const MOST_MISSED: f64 = 0.25;
 /// Another reference is the one that ran if it leaves this many times less unexplained.
@@ -21,36 +15,27 @@ const CLEARLY_BETTER: f64 = 5.0;
 
 type Channels = Vec<Vec<f64>>;
 
-/// The neighbouring experiments.
-pub struct Witnesses {
-    /// Their numbers and references.
-    pub rivals: Vec<(usize, Channels)>,
-    /// Those recorded before, with their references.
-    pub earlier: Vec<(Aligned, Channels)>,
-}
+/// A recording, and its reference.
+type Answered<'a> = (&'a Aligned, &'a [Vec<f64>]);
 
-/// What speaks against the recording, in words.
-pub fn doubt(recording: &Aligned, reference: &[Vec<f64>], witnesses: &Witnesses) -> Option<String> {
-    let misfit = |reference: &[Vec<f64>]| match recording.inputs_were_logged {
-        true => input_misfit(recording, reference, 0, 1),
-        false => unexplained(&[(recording, reference)]),
-    };
-    let (own, columns) = (misfit(reference), if recording.inputs_were_logged { "inputs" } else { "outputs" });
-    if let Some((number, _)) =
-        witnesses.rivals.iter().find(|rival| own > 0.02 && CLEARLY_BETTER * misfit(&rival.1) < own)
-    {
-        return Some(format!("it answers another reference: its {columns} follow that of experiment {number}"));
+/// What speaks against the logged inputs or, without them, against the clock. `rivals` are the neighbouring references
+/// with their numbers, and `last` is the experiment before.
+pub fn doubt(
+    recording: &Aligned,
+    reference: &[Vec<f64>],
+    rivals: &[(usize, Channels)],
+    last: Option<Answered>,
+) -> Option<String> {
+    if !recording.inputs_were_logged {
+        return mistimed(recording, reference, last);
     }
-    let unrelated = format!("it seems to answer another reference, or none: its {columns} do not follow its own");
-    if recording.inputs_were_logged {
-        return (own > MOST_MISSED).then_some(unrelated);
+    let misfit = |reference: &[Vec<f64>]| input_misfit(recording, reference, 0, 1);
+    let own = misfit(reference);
+    if let Some((number, _)) = rivals.iter().find(|rival| own > 0.02 && CLEARLY_BETTER * misfit(&rival.1) < own) {
+        return Some(format!("it answers another reference: its inputs follow that of experiment {number}"));
     }
-    let mut all: Vec<_> = witnesses.earlier.iter().map(|(recording, reference)| (recording, &reference[..])).collect();
-    let (before, count) = (unexplained(&all), all.len() as f64);
-    all.push((recording, reference));
-    // The less the filters explained of this machine before, the less they are expected to now.
-    let allowed = if count == 0.0 { FIRST_UNEXPLAINED } else { LATER_UNEXPLAINED + 5.0 * before / count };
-    mistimed(recording, reference, witnesses).or((unexplained(&all) - before > allowed).then_some(unrelated))
+    (own > MOST_MISSED)
+        .then(|| "it seems to answer another reference, or none: its inputs do not follow its own".into())
 }
 
 /// How many samples later in the reference the logged inputs belong than their clock says.
@@ -84,7 +69,7 @@ fn input_misfit(recording: &Aligned, reference: &[Vec<f64>], shift: i64, stride:
 }
 
 /// The shift of least cost, and that cost. Each reference's length of shift costs `toll` more, which settles ties.
-fn least(shifts: RangeInclusive<i64>, length: i64, toll: f64, cost: impl Fn(i64) -> f64) -> (i64, f64) {
+pub fn least(shifts: RangeInclusive<i64>, length: i64, toll: f64, cost: impl Fn(i64) -> f64) -> (i64, f64) {
     let costs = shifts.map(|shift| (shift, cost(shift) + toll * shift.abs() as f64 / length as f64));
     costs.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, f64::INFINITY))
 }
@@ -108,20 +93,23 @@ fn apparent_delay(recording: &Aligned, reference: &[Vec<f64>]) -> Option<i64> {
 }
 
 /// Outputs that come early or late, where the recording's length or clock leaves its start open.
-fn mistimed(recording: &Aligned, reference: &[Vec<f64>], witnesses: &Witnesses) -> Option<String> {
+fn mistimed(recording: &Aligned, reference: &[Vec<f64>], last: Option<Answered>) -> Option<String> {
+    let (short, long) =
+        (recording.surplus < -SLACK || recording.reclocked, recording.surplus > SLACK || recording.reclocked);
+    if !short && !long && last.is_some() {
+        return None;
+    }
     let delay = apparent_delay(recording, reference)?;
-    let usual = witnesses.earlier.last().and_then(|(recording, reference)| apparent_delay(recording, reference));
+    let usual = last.and_then(|(recording, reference)| apparent_delay(recording, reference));
     let gross = reference[0].len() as i64 / 20;
     let (earliest, latest) = match usual {
         Some(usual) => (usual - usual.abs() / 2 - SLACK, usual + usual.abs() / 2 + SLACK),
         None => (-SLACK, gross.max(4 * SLACK)),
     };
-    let (short, long) =
-        (recording.surplus < -SLACK || recording.reclocked, recording.surplus > SLACK || recording.reclocked);
     let seconds = words::number((delay - usual.unwrap_or(0)).abs() as f64 * recording.dt);
     let (when, begun) = if delay < earliest && (short || delay < earliest - gross) {
         ("early", "after")
-    } else if delay > latest && (long || usual.is_some() && delay > latest + gross) {
+    } else if delay > latest && long {
         ("late", "before")
     } else {
         return None;
@@ -129,61 +117,4 @@ fn mistimed(recording: &Aligned, reference: &[Vec<f64>], witnesses: &Witnesses) 
     Some(format!(
         "its outputs come about {seconds} s too {when}: it seems begun {begun} the reference, and without the inputs it cannot be aligned"
     ))
-}
-
-/// Fits one set of filters to all the recordings, and sums over them the share of the outputs that it leaves
-/// unexplained beyond sensor noise.
-fn unexplained(recordings: &[(&Aligned, &[Vec<f64>])]) -> f64 {
-    /// Keeps differences of filters from mimicking a motion that the reference does not have.
-    const RIDGE: f64 = 1e-3;
-    let Some(&(first, reference)) = recordings.first() else { return 0.0 };
-    let filters: Vec<Channels> =
-        recordings.iter().map(|(recording, own)| filtered(recording, own, reference[0].len())).collect();
-    let share = |output: usize| {
-        let (mut fit, mut beside, mut size) = (LeastSquares::new(filters[0].len(), 1), 0.0, 0.0);
-        for ((recording, _), filters) in recordings.iter().zip(&filters) {
-            let values = centred(recording.measured[output].clone());
-            let bends: Vec<f64> = values.windows(3).map(|y| y[0] - 2.0 * y[1] + y[2]).collect();
-            let (total, noise) = (squares(&values), squares(&bends) / 6.0);
-            if noise >= 0.9 * total {
-                beside += 1.0;
-                continue;
-            }
-            let weight = (total - noise).sqrt().recip();
-            let x = Matrix::from_fn(values.len(), filters.len(), |row, column| weight * filters[column][row]);
-            fit.add(x.as_ref(), matrix::column(&values.iter().map(|value| weight * value).collect::<Vec<_>>()));
-            beside -= noise * weight * weight;
-            size += weight * weight * squares(&filters[0]) / recordings.len() as f64;
-        }
-        fit.solve(RIDGE * size).map_or(0.0, |solution| solution.squares[0]) + beside
-    };
-    ((0..first.outputs).map(share).sum::<f64>() / first.outputs as f64).max(0.0)
-}
-
-/// At the recording's rows: the reference through first-order lags of 1, 3, 9, … samples, and integrated.
-fn filtered(recording: &Aligned, reference: &[Vec<f64>], length: usize) -> Channels {
-    let lags =
-        std::iter::successors(Some(1.0), |lag| Some(3.0 * lag)).take_while(|&lag| lag <= 1.0 + length as f64 / 8.0);
-    let sections: Vec<(f64, f64)> =
-        lags.map(|lag: f64| (1.0 - 1.0 / lag, 1.0 / lag)).chain([(1.0, 8.0 / length as f64)]).collect();
-    let through = |channel: &Vec<f64>, (pole, gain): (f64, f64)| -> Vec<f64> {
-        let states = channel.iter().scan(0.0, |state, value| {
-            *state = pole * *state + gain * (value - channel[0]);
-            Some(*state)
-        });
-        states.collect()
-    };
-    let all: Channels =
-        reference.iter().flat_map(|channel| sections.iter().map(|&section| through(channel, section))).collect();
-    recording.along(&all, -1).into_iter().map(centred).collect()
-}
-
-fn centred(mut values: Vec<f64>) -> Vec<f64> {
-    let mean = stats::mean(&values);
-    values.iter_mut().for_each(|value| *value -= mean);
-    values
-}
-
-fn squares(values: &[f64]) -> f64 {
-    values.iter().map(|value| value * value).sum()
 }

@@ -12,6 +12,7 @@ mod lock;
 mod manifest;
 mod process;
 mod protocol;
+mod screening;
 mod stop;
 mod trial;
 

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::alignment::{Aligned, Raw};
 use super::archive::{Archive, Episode};
 use super::child::Child;
 use super::folder::{self, Folder, LOG};
 use super::gate::{Cleared, Feed, Gate};
 use super::manifest::Manifest;
 use super::protocol::Link;
+use super::screening::{Screening, Source};
 use super::stop::Stop;
 use super::{Recording, interrupt};
 use crate::data::{self, Log, Roles};
@@ -136,7 +138,7 @@ impl Process {
         if session.archive.folder().is_some() || !self.options.simulator {
             let (folder, number) = session.archive.locate(&self.manifest, plant, place, feed.whole())?;
             if let Some(recording) = stored(plant, gate, &folder, number, &feed, place)? {
-                return Ok(recording);
+                return self.screen(plant, &session.archive, &folder, number, &feed, place).map(|()| recording);
             }
             session.archive.check_stops(gate)?;
             session.child.check_running()?;
@@ -156,6 +158,28 @@ impl Process {
         let session = &mut *self.session();
         session.child.stop();
         session.archive.rescue(&self.manifest)
+    }
+
+    /// Refuses a machine's saved recording that cannot be believed. A simulator has no sensors to fail.
+    fn screen(
+        &self,
+        plant: &Plant,
+        archive: &Archive,
+        folder: &Folder,
+        number: usize,
+        feed: &Feed,
+        place: Place,
+    ) -> Result<()> {
+        if self.options.simulator {
+            return Ok(());
+        }
+        let (campaign, source) = match (place, feed) {
+            (Place::Trial(_), _) => (archive.folder(), Source::Process),
+            (Place::Experiment(_), Feed::Whole(_)) => (None, Source::Process),
+            (Place::Experiment(_), Feed::Live(_)) => (None, Source::ControlLaw),
+        };
+        let raw = Raw::read(plant, &folder.file(number, LOG))?;
+        Screening { plant, folder, campaign }.check(number, &raw, &Aligned::new(plant, &raw, None)?, source)
     }
 
     fn session(&self) -> MutexGuard<'_, Session> {
@@ -198,6 +222,7 @@ impl Process {
             stop.map(|stop| folder.write_stop(number, &stop)).transpose()?;
             archive.keep(&folder, Episode { number, reference, log: log.clone()? })?;
             archive.check_stops(gate)?;
+            self.screen(plant, archive, &folder, number, &feed, place)?;
             let is_first = matches!(place, Place::Experiment(1));
             notes.extend(is_first.then(|| format!("the episodes are kept in `{}`", folder.0.display())));
         } else {

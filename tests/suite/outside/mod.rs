@@ -6,6 +6,7 @@ mod campaign;
 mod folders;
 #[cfg(unix)]
 mod process;
+mod spoilt;
 #[cfg(unix)]
 mod stops;
 #[cfg(unix)]
