@@ -68,7 +68,7 @@ pub(super) struct Sizing {
 /// Where one output may go.
 struct Room {
     rest: f64,
-    /// The range in the log.
+    /// The range in the log, less the settling with which its episodes begin.
     seen: Interval,
     bound: Interval,
     /// The share of the way to the bound that may be used.
@@ -86,7 +86,8 @@ impl Sizing {
         let (roles, steps) = (log.roles(), (duration / task.dt).round() as usize);
         let homes: Vec<f64> = limits.channels(roles.inputs.len())?.iter().map(|channel| channel.home).collect();
         let response = Response::fit(log, steps)?;
-        let rests = response.rests(&homes);
+        let idle = response.idle(&homes);
+        let rests: Vec<f64> = idle.iter().map(|idle| idle[idle.len() - 1]).collect();
         let (extents, peaks, bounds) = (task.extents()?, task.peaks(duration)?, limits.outputs(rests.len())?);
         let reaches: Vec<f64> = extents.iter().zip(&rests).map(|(&extent, &rest)| reach(extent, rest)).collect();
         let coupled = |size: &dyn Fn(usize) -> f64, output: usize| {
@@ -96,7 +97,9 @@ impl Sizing {
         };
         let room = |(output, errors): (usize, Errors)| {
             let (column, rest, bound) = (log.column(&roles.outputs[output])?, rests[output], bounds[output]);
-            let seen = Interval::around(column).including(rest);
+            let moves =
+                log.episodes().flat_map(|rows| column[rows].iter().zip(&idle[output]).map(|(y, idle)| y - idle));
+            let seen = moves.fold(Interval::new(rest, rest), |seen, moved| seen.including(rest + moved));
             if (bound.high - rest).min(rest - bound.low) <= errors.noise + 1e-3 * seen.width() {
                 return Err(no_room(rest, bound));
             }
@@ -179,7 +182,7 @@ impl Room {
             let room = sign * (end - self.rest);
             let usable = (self.share * room - SIZING.deviations * self.errors.noise).max(SIZING.least_room * room);
             // Going halfway to the bound on a logarithmic scale is safe even if the gain grows in step with the
-            // amplitude, be it the output's or the input's.
+            // amplitude.
             let reached = (sign * (furthest - self.rest)).max(seen.min(room / 2.0)).max(1e-3 * room);
             let step = (usable / reached).sqrt();
             let is_safe = |factor: f64| {
@@ -194,9 +197,17 @@ impl Room {
                     factor * driven <= step * reached && factor * (driven + doubt) + misfit <= left
                 })
             };
-            largest(is_safe).min(step.max(SIZING.least_growth) / growth)
+            (largest(is_safe), (usable / seen.max(1e-3 * room)).sqrt())
         };
-        sides.into_iter().filter(|side| side.1.is_finite()).map(side).fold(1.0, f64::min)
+        // The inputs take the same step, as the gain may grow with them. A design can keep away from the nearer side.
+        let sides = sides.into_iter().filter(|side| side.1.is_finite()).map(side);
+        let (factors, steps): (Vec<f64>, Vec<f64>) = sides.unzip();
+        let step = match steps[..] {
+            [low, high] => low.max(high),
+            [only] => only.max((self.reach / seen).sqrt()),
+            _ => f64::INFINITY,
+        };
+        factors.into_iter().fold((step.max(SIZING.least_growth) / growth).min(1.0), f64::min)
     }
 }
 

@@ -22,7 +22,7 @@ use crate::math::{Cholesky, Linearization, Marquardt, Matrix, Prior, Problem, ad
 use crate::{Error, Result};
 use basis::{Chain, Pole};
 use modes::{ModeSearch, Modes, RESOLUTION};
-use samples::{Axis, Columns, Samples, free_motions, independent};
+use samples::{Axis, Columns, Samples, independent};
 pub use stability::check_stable;
 
 /// The numbers of poles to choose among.
@@ -122,11 +122,10 @@ impl Response {
         self.outputs.iter().map(|output| output.predict(&inputs)).collect()
     }
 
-    /// Where each output stands by the end of an episode in which the inputs are held at these values.
-    pub fn rests(&self, inputs: &[f64]) -> Vec<f64> {
+    /// The likeliest outputs over the log's longest episode, were the inputs held at these values throughout.
+    pub fn idle(&self, inputs: &[f64]) -> Vec<Vec<f64>> {
         let held = self.scale(&inputs.iter().map(|&input| vec![input]).collect::<Vec<_>>());
-        let rest = |output: &Output| output.idle(&output.likeliest, &held, self.longest)[self.longest - 1];
-        self.outputs.iter().map(rest).collect()
+        self.outputs.iter().map(|output| output.idle(&output.likeliest, &held, self.longest)).collect()
     }
 
     /// What it leaves of each output in its log.
@@ -182,7 +181,8 @@ impl Output {
         let held: Columns = inputs.iter().map(|input| vec![input[0]]).collect();
         let mut idle = vec![self.filters.apply(weights, &held)[0]; steps];
         let settling = &weights[inputs.len() * self.filters.count()..weights.len() - 1];
-        free_motions(&self.filters.chains[0], steps, |row, states| idle[row] += dot(settling, states));
+        let modes = &self.filters.chains[0];
+        modes.run(modes.struck(), &vec![0.0; steps], |row, states| idle[row] += dot(settling, states));
         self.unscale(idle)
     }
 
@@ -285,7 +285,7 @@ impl Filters {
         input.iter().enumerate().for_each(|(row, &value)| visit(row, 0, &[value]));
         let mut from = 1;
         for chain in &self.chains {
-            chain.run(input, input[0], |row, states| visit(row, from, states));
+            chain.run(chain.resting(input[0]), input, |row, states| visit(row, from, states));
             from += chain.order();
         }
     }

@@ -94,12 +94,31 @@ impl Chain {
         self.steady.len()
     }
 
+    /// The states under a constant input.
+    pub fn resting(&self, input: f64) -> Vec<f64> {
+        self.steady.iter().map(|steady| steady * input).collect()
+    }
+
+    /// The states just after an impulse. Left alone from there, they span all of the chain's free motions.
+    pub fn struck(&self) -> Vec<f64> {
+        let mut states = self.resting(0.0);
+        self.step(&mut states, 1.0);
+        states
+    }
+
     /// Advances the states by one sample.
-    #[inline]
-    pub fn step(&self, states: &mut [f64], mut input: f64) {
+    pub fn step(&self, states: &mut [f64], input: f64) {
+        self.step_with(states, input, |_, _| {});
+    }
+
+    /// The same, showing `visit` the place of each state and its value before the step.
+    #[inline(always)]
+    pub fn step_with(&self, states: &mut [f64], mut input: f64, mut visit: impl FnMut(usize, f64)) {
         let mut at = 0;
         for &(inner, outer) in &self.sections {
+            visit(at, states[at]);
             if let Some(outer) = outer {
+                visit(at + 1, states[at + 1]);
                 let (inwards, out) = outer.apply(input, states[at + 1]);
                 (states[at], states[at + 1]) = inner.apply(inwards, states[at]);
                 (input, at) = (out, at + 2);
@@ -110,9 +129,8 @@ impl Chain {
         }
     }
 
-    /// Shows `visit` each row's states, for an input that has stood at `before` until then.
-    pub fn run(&self, input: &[f64], before: f64, mut visit: impl FnMut(usize, &[f64])) {
-        let mut states: Vec<f64> = self.steady.iter().map(|steady| steady * before).collect();
+    /// Shows `visit` each row's states, as the input drives the chain on from `states`.
+    pub fn run(&self, mut states: Vec<f64>, input: &[f64], mut visit: impl FnMut(usize, &[f64])) {
         for (row, &value) in input.iter().enumerate() {
             visit(row, &states);
             self.step(&mut states, value);

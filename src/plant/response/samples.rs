@@ -101,55 +101,58 @@ impl Samples {
 
     /// The blocks of each filter of a column, which has held its first value before each episode.
     pub fn filtered(&self, chain: &Chain, column: &[f64]) -> Columns {
-        self.gather(chain, |rows, visit| chain.run(&column[rows.clone()], column[rows.start], visit))
+        self.by_episode(chain, |rows| {
+            self.means(chain, chain.resting(column[rows.start]), column[rows].iter().copied())
+        })
     }
 
     /// The same for filters that run backwards in time, as the bounded response of a growing mode does.
     pub fn filtered_backwards(&self, chain: &Chain, column: &[f64]) -> Columns {
-        self.gather(chain, |rows, visit| {
-            let reversed: Vec<f64> = column[rows.clone()].iter().rev().copied().collect();
-            chain.run(&reversed, 0.0, |row, states| visit(rows.len() - 1 - row, states));
+        self.by_episode(chain, |rows| {
+            let whole = &column[rows.start..rows.end - rows.len() % self.block];
+            reversed(self.means(chain, chain.resting(0.0), whole.iter().rev().copied()))
         })
     }
 
     /// The blocks of the chain's free motions from the start of each episode.
     pub fn free(&self, chain: &Chain) -> Columns {
-        self.gather(chain, |rows, visit| free_motions(chain, rows.len(), visit))
+        self.by_episode(chain, |rows| self.means(chain, chain.struck(), rows.map(|_| 0.0)))
     }
 
     /// The blocks of the chain's free motions, backwards from the end of each episode.
     pub fn free_backwards(&self, chain: &Chain) -> Columns {
-        self.gather(chain, |rows, visit| {
-            free_motions(chain, rows.len(), |row, states| visit(rows.len() - 1 - row, states));
-        })
+        self.by_episode(chain, |rows| reversed(self.means(chain, chain.struck(), rows.map(|_| 0.0))))
     }
 
-    fn gather(&self, chain: &Chain, run: impl Fn(Range<usize>, &mut dyn FnMut(usize, &[f64]))) -> Columns {
-        let order = chain.order();
-        let mut columns = vec![Vec::new(); order];
-        for rows in self.episodes.iter().filter(|_| order > 0) {
-            let mut sums = vec![0.0; rows.len() / self.block * order];
-            run(rows.clone(), &mut |row, states| {
-                let block = sums.iter_mut().skip(row / self.block * order);
-                block.zip(states).for_each(|(sum, state)| *sum += state);
-            });
-            for (index, column) in columns.iter_mut().enumerate() {
-                column.extend(sums.iter().skip(index).step_by(order).map(|sum| sum / self.block as f64));
+    fn by_episode(&self, chain: &Chain, blocks: impl Fn(Range<usize>) -> Columns) -> Columns {
+        let mut columns = vec![Vec::new(); chain.order()];
+        for rows in self.episodes.iter().filter(|_| chain.order() > 0) {
+            columns.iter_mut().zip(blocks(rows.clone())).for_each(|(column, more)| column.extend(more));
+        }
+        columns
+    }
+
+    /// Each state's mean over each whole block, as the input drives the chain on from `states`.
+    fn means(&self, chain: &Chain, mut states: Vec<f64>, mut input: impl ExactSizeIterator<Item = f64>) -> Columns {
+        let (blocks, share) = (input.len() / self.block, 1.0 / self.block as f64);
+        let (mut columns, mut sums) = (vec![vec![0.0; blocks]; states.len()], vec![0.0; states.len()]);
+        for block in 0..blocks {
+            for value in input.by_ref().take(self.block) {
+                chain.step_with(&mut states, value, |at, state| sums[at] += state);
+            }
+            for ((column, sum), state) in columns.iter_mut().zip(&mut sums).zip(&mut states) {
+                column[block] = share * std::mem::take(sum);
+                // A state that has died away would go on among the subnormal numbers, which are slow.
+                *state = if state.abs() < 1e-50 { 0.0 } else { *state };
             }
         }
         columns
     }
 }
 
-/// Shows `visit` the states after an impulse just before the first row, which span all of the chain's free motions.
-pub(super) fn free_motions(chain: &Chain, rows: usize, mut visit: impl FnMut(usize, &[f64])) {
-    let mut states = vec![0.0; chain.order()];
-    for row in 0..rows {
-        chain.step(&mut states, f64::from(row == 0));
-        // Subnormal numbers are slow.
-        states.iter_mut().filter(|state| state.abs() < 1e-100).for_each(|state| *state = 0.0);
-        visit(row, &states);
-    }
+fn reversed(mut columns: Columns) -> Columns {
+    columns.iter_mut().for_each(|column| column.reverse());
+    columns
 }
 
 /// The RMS of third differences over that of second ones, which the highest frequencies dominate.

@@ -127,3 +127,11 @@ fn an_unstable_plant_is_named_after_its_first_episode() {
         assert!(message.contains("the plant is unstable"), "{matrices}: {message}");
     }
 }
+
+#[test]
+fn a_bound_close_to_one_side_of_the_rest_leaves_the_other_free() {
+    let source = "let run = learn_inverse(robot, task, limits(value: 5, output: [99.8, 102.4]), episodes: 7)
+        report found = [min(run.log.y), max(run.log.y), track(robot, task, run.model, settle: 2).rms]";
+    let found = numbers(&with_drive("u[0]", source)["found"]);
+    assert!(found[0] >= 99.8 && (101.0..=102.4).contains(&found[1]) && found[2] < 0.001, "{found:?}");
+}
