@@ -144,6 +144,21 @@ fn a_spoilt_first_recording_shows_at_the_second() {
 }
 
 #[test]
+fn a_late_start_shows_after_a_probe_that_friction_held_back() {
+    let sticky =
+        |u: &[f64]| mass(u, |u, x, v| 40.0 * (u - x) - 8.0 * v - 15.0 * libm::sin(x) - 4.0 * libm::tanh(v / 0.2));
+    for seed in 0..4 {
+        let (bench, larger) = (Bench::new(true), reference(1.5, 10 + seed));
+        bench.run(1, &reference(0.4, seed), |u| noisy(&sticky(u), 1)).unwrap();
+        assert_refused(
+            bench.run(2, &larger, |u| noisy(&[&[0.0; 40], &sticky(u)[..ROWS - 40]].concat(), 2)),
+            "too late",
+        );
+        bench.run(2, &larger, |u| noisy(&sticky(u), 2)).unwrap();
+    }
+}
+
+#[test]
 fn a_trial_is_held_against_its_campaign() {
     let bench = Bench::new(true);
     (1..=2).for_each(|number| bench.record(number, <[f64]>::to_vec).unwrap());

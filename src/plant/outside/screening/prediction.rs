@@ -16,8 +16,16 @@ struct Settings {
     /// A prediction counts while its deviation is below this many times its size. That deviation allows for any
     /// resonance that has not been seen, so it is far above the usual error, except in a band that is all new.
     doubt: f64,
+    /// For the same reason, an error may be a fault once it is this share of that deviation.
+    share_of_deviation: f64,
+    /// And once it is this many times what the model leaves of the earlier recordings.
+    beyond_misfit: f64,
     /// A correction names the fault if it leaves this many times less of the error.
     clearly_better: f64,
+    /// One that leaves this many times less may do so too, if the fault is larger.
+    somewhat_better: f64,
+    /// An output that rings is like itself a period later, so there a delay has to leave this many times less.
+    far_better: f64,
     /// The share of an output's RMS motion below which an offset or a delay does no harm that is worth a refusal.
     material: f64,
     /// Deviations of the sensor noise that it does not reach by chance.
@@ -42,7 +50,11 @@ struct Settings {
 
 const SCREENING: Settings = Settings {
     doubt: 3.0,
+    share_of_deviation: 0.125,
+    beyond_misfit: 3.0,
     clearly_better: 2.0,
+    somewhat_better: 1.5,
+    far_better: 4.0,
     material: 0.05,
     beyond_noise: 6.0,
     gross_gain: 5.0,
@@ -208,7 +220,7 @@ impl Comparison<'_> {
 
     /// Whether the error is more than the model's own.
     fn is_far_off(&self) -> bool {
-        let own = (SCREENING.doubt * self.errors.rms).max(self.deviation / SCREENING.doubt);
+        let own = (SCREENING.beyond_misfit * self.errors.rms).max(SCREENING.share_of_deviation * self.deviation);
         self.error() > own.max(SCREENING.material * self.size())
     }
 
@@ -261,8 +273,8 @@ impl Comparison<'_> {
             self.run.begins_at_rest() && !starts.is_empty() && motion > SCREENING.clearly_better * self.errors.rms;
         (is_known && gap.abs() > least && SCREENING.clearly_better * mean / gap > 1.0 && mean.abs() > self.errors.rms)
             .then(|| {
-                let (name, mean) = (self.name, words::number(mean));
-                format!("`{name}` is off by about {mean} from its first row on: its sensor seems to have an offset")
+                let (name, gap) = (self.name, words::number(gap));
+                format!("`{name}` begins {gap} away from where it has rested before, and stays off: its sensor seems to have an offset")
             })
     }
 
@@ -289,17 +301,24 @@ impl Comparison<'_> {
         (lag, 1.0 - cost)
     }
 
-    /// Friction and saturation change a machine's lag, but by less than half.
+    /// Friction changes a machine's lag, but by less than half. A larger motion overcomes more of it, so the prediction
+    /// may grow to the size of what was measured. It may not shrink: a machine that saturates is both smaller and later.
     fn delay(&self) -> Option<String> {
         if !self.is_far_off() {
             return None;
         }
-        let size = self.size();
-        let (delay, _) = self.best_delay(|delay, stride| {
-            spread(self.measured.iter().step_by(stride).copied(), self.delayed(self.course, delay, stride)) / size
-        });
-        let is_clear = self.is_explained_by(&self.delayed(self.course, delay, 1));
-        (is_clear && delay.abs() > SLACK + self.lag().0.abs() / 2).then(|| {
+        let size = self.size().max(stats::deviation(self.measured));
+        let gain = size / self.size();
+        let error = |delay: i64, stride: usize| {
+            let predicted = self.delayed(self.course, delay, stride).into_iter().map(|value| gain * value);
+            spread(self.measured.iter().step_by(stride).copied(), predicted) / size
+        };
+        let (delay, _) = self.best_delay(error);
+        let better = error(0, 1) / error(delay, 1);
+        let weight = (better.min(SCREENING.clearly_better) - 1.0) / (SCREENING.clearly_better - 1.0);
+        let (lag, likeness) = self.lag();
+        let least = if likeness > SCREENING.follows { SCREENING.somewhat_better } else { SCREENING.far_better };
+        (better > least && weight * delay.abs() as f64 > (SLACK + lag.abs() / 2) as f64).then(|| {
             let (name, seconds) = (self.name, words::number(delay.abs() as f64 * self.run.recording.dt));
             let (when, what) = if delay < 0 { ("early", "recording") } else { ("late", "machine") };
             format!("`{name}` comes about {seconds} s too {when}: the {what} seems to have started late")
