@@ -46,6 +46,11 @@ pub fn correlation(a: &[f64], b: &[f64]) -> f64 {
     products / ((a.len() as f64 - 1.0) * deviation(a) * deviation(b))
 }
 
+/// The correlation between neighbours, about their means; NaN if they are constant.
+pub fn autocorrelation(values: &[f64]) -> f64 {
+    correlation(&values[values.len().min(1)..], &values[..values.len().saturating_sub(1)])
+}
+
 /// Spearman's correlation: Pearson's of the ranks, with ties sharing their mean rank.
 pub fn rank_correlation(a: &[f64], b: &[f64]) -> f64 {
     correlation(&ranks(a), &ranks(b))

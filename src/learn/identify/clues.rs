@@ -1,17 +1,12 @@
 //! What a log shows before any model is fitted: how finely it is sampled, and where its outputs meet a stop.
 
+use super::SETTINGS;
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Horizon, Narx};
 use crate::math::stats;
 use crate::script::Unary;
 use crate::signal::Interval;
-
-/// From this many samples in a time scale on, neighbouring lags are nearly equal and their differences serve better.
-const FINE: f64 = 5.0;
-
-/// The time scales that a model runs free over in training.
-const HORIZON: f64 = 128.0;
 
 pub(super) struct Clues {
     /// The samples in which the slowest output turns by one radian.
@@ -43,7 +38,7 @@ impl Clues {
         if saturation.iter().all(|ends| *ends == Interval::ALL) {
             saturation.clear();
         }
-        let steps = ((HORIZON * time_scale) as usize).next_power_of_two();
+        let steps = ((SETTINGS.horizon * time_scale) as usize).next_power_of_two();
         let is_whole = log.episodes().all(|episode| episode.len() <= 2 * steps);
         Ok(Self {
             time_scale,
@@ -54,38 +49,35 @@ impl Clues {
         })
     }
 
+    fn is_fine(&self) -> bool {
+        self.time_scale >= SETTINGS.fine_sampling
+    }
+
     /// How often to difference outputs with this many lags.
     pub fn differences(&self, ny: usize) -> usize {
-        if self.time_scale >= FINE { ny.min(2) } else { 0 }
+        if self.is_fine() { ny.min(2) } else { 0 }
     }
 
     /// The input lags of the smallest structure of this order. Finely sampled, neighbours add little but noise.
     pub fn short_window(&self, ny: usize) -> usize {
-        if self.time_scale >= FINE { 1 } else { ny.max(1) }
-    }
-
-    /// A plant that is slow beside its sampling does not respond within one sample. Where it seems to, that is a
-    /// controller setting the input from the output, which a model must not learn.
-    pub fn least_delay(&self) -> usize {
-        usize::from(self.time_scale >= 4.0 * FINE)
+        if self.is_fine() { 1 } else { ny.max(1) }
     }
 
     /// Widths at which a Coulomb friction might saturate, for each output. It needs a rate, and so fine sampling.
     pub fn frictions(&self) -> Vec<Vec<f64>> {
         let widths = |share: &f64| self.rates.iter().map(|rate| round(share * rate)).collect();
-        [0.01, 0.05, 0.25].iter().filter(|_| self.time_scale >= FINE).map(widths).collect()
+        SETTINGS.friction_widths.iter().filter(|_| self.is_fine()).map(widths).collect()
     }
 
-    /// Time constants that a hidden state might have. One that the log does not hold many times over would only serve
-    /// as a clock, and fit a drift that will not come again.
+    /// Time constants that a hidden state might have.
     pub fn memories(&self) -> Vec<f64> {
-        let memories = [0.5, 2.0, 8.0].map(|factor| round(factor * self.time_scale.max(2.0)));
-        memories.into_iter().filter(|memory| 20.0 * memory <= self.rows as f64).collect()
+        let memories = SETTINGS.memories.map(|factor| round(factor * self.time_scale.max(2.0)));
+        memories.into_iter().filter(|memory| SETTINGS.memory_repeats * memory <= self.rows as f64).collect()
     }
 
     /// How many time scales the log holds.
     pub fn swings(&self) -> f64 {
-        (self.rows as f64 / self.time_scale).max(20.0)
+        (self.rows as f64 / self.time_scale).max(SETTINGS.fewest_swings)
     }
 }
 
@@ -100,6 +92,8 @@ fn is_stop(end: f64, output: &[f64], inputs: &[&[f64]]) -> bool {
     let moves = |row: usize| inputs.iter().any(|input| input[row] != input[row - 1]);
     let held = (1..output.len()).filter(|&row| output[row - 1] == end && output[row] == end && moves(row)).count();
     let distances = || output.iter().map(|value| (value - end).abs()).filter(|&distance| distance > 0.0);
-    let band = (0.02 * Interval::around(output).width()).max(3.5 * distances().fold(f64::INFINITY, f64::min));
-    held >= 5.max(output.len() / 200) && held > distances().filter(|&distance| distance <= band).count()
+    let ((fewest, least_share), (share, steps)) = (SETTINGS.stop_samples, SETTINGS.stop_band);
+    let band = (share * Interval::around(output).width()).max(steps * distances().fold(f64::INFINITY, f64::min));
+    held >= fewest.max((least_share * output.len() as f64) as usize)
+        && held > distances().filter(|&distance| distance <= band).count()
 }

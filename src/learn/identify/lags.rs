@@ -3,25 +3,18 @@
 //! The log is folded once into the triangle R of all lags. Its short columns pose the same least-squares problem for any
 //! choice among them, so thousands of choices cost less than one more pass over the rows.
 
-use super::Clues;
+use super::{Clues, SETTINGS};
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Extents, Narx, Scaling};
 use crate::math::{LeastSquares, Matrix, Span};
-
-/// The most lags of the outputs, and the most consecutive lags of the inputs.
-pub(super) const MOST_OUTPUT_LAGS: usize = 8;
-const WIDEST_WINDOW: usize = 12;
-
-/// Columns of the triangle at most.
-const MOST_COLUMNS: usize = 600;
 
 /// For each number of output lags, the inputs' best window of lags: a short one and, if it differs, the best of all.
 pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize) -> Result<Vec<Narx>> {
     let (inputs, outputs) = (simplest.inputs.len(), simplest.outputs.len());
     let longest = log.episodes().map(|episode| episode.len()).max().unwrap_or(0);
     let room = (longest / 2).min(log.rows() / 5).max(1);
-    let (nu, ny) = (max_lag.min(room).min(MOST_COLUMNS / inputs), MOST_OUTPUT_LAGS.min(room));
+    let (nu, ny) = (max_lag.min(room).min(SETTINGS.lagged_inputs / inputs), SETTINGS.output_lags.min(room));
     let is_angle = simplest.outputs.iter().any(|name| simplest.angles.contains(name));
     let table = Table::of(log, &Narx { nu, ny, delay: 0, ..simplest.clone() })?;
 
@@ -32,14 +25,14 @@ pub(super) fn propose(log: &Log, simplest: &Narx, clues: &Clues, max_lag: usize)
             continue;
         }
         let mut scored = Vec::new();
-        for delay in clues.least_delay()..=nu {
+        for delay in 0..=nu {
             let mut span = span.clone();
-            for nu in (delay..=nu).take(WIDEST_WINDOW) {
+            for nu in (delay..=nu).take(SETTINGS.input_lags) {
                 table.columns_of(&simplest.inputs, nu).for_each(|column| span.take(column));
                 scored.push((table.criterion(&span), delay, nu));
             }
         }
-        for widest in [clues.short_window(ny), WIDEST_WINDOW] {
+        for widest in [clues.short_window(ny), SETTINGS.input_lags] {
             let narrow = scored.iter().filter(|(_, delay, nu)| nu - delay < widest);
             let best = narrow.min_by(|a, b| a.0.total_cmp(&b.0));
             let differences = clues.differences(ny);

@@ -8,11 +8,13 @@ mod clues;
 mod lags;
 mod recipe;
 mod search;
+mod settings;
 mod validation;
 
 use clues::Clues;
 pub use recipe::Recipe;
-use search::Search;
+use search::{RecipeSearch, Trial};
+use settings::SETTINGS;
 use validation::{Validation, Verdict};
 
 use super::{Model, Narx};
@@ -32,9 +34,6 @@ const LAGS: Cap = Cap { what: "lags to search", most: 500, remedy: "`resample` t
 inventory::submit!(LAGS);
 
 const FEWEST_ROWS: usize = 30;
-
-/// A fit to the whole log may be this many times worse on it than its validation was, before the next is preferred.
-const SLACK: f64 = 1.5;
 
 /// What to identify.
 #[derive(Debug, Clone, Copy)]
@@ -78,21 +77,18 @@ pub fn identify(log: &Log, question: Question, stream: Stream) -> Result<Identif
     let validation = Validation::of(log, &simplest, stream)?;
     let clues = Clues::of(&validation.sample, &simplest)?;
     let lags = lags::propose(&validation.sample, &simplest, &clues, max_lag)?;
-    let trials = Search::run(&validation, &clues, lags, effort);
+    let trials = RecipeSearch::run(&validation, &clues, lags, effort);
 
-    let mut best: Option<(f64, Identified)> = None;
-    for (rank, trial) in trials.iter().enumerate() {
-        let Ok(model) = trial.recipe.fit(log, stream) else { continue };
-        let Some(Verdict { error, .. }) = validation.run(&model, log, 0) else { continue };
-        if best.as_ref().is_none_or(|(least, _)| error < *least) {
-            let (recipe, validation_error) = (trial.recipe.clone(), trial.error);
-            best = Some((error, Identified { model, recipe, validation_error, candidates: trials.len() }));
-        }
-        if error <= SLACK * trial.error || rank >= 2 {
-            break;
-        }
-    }
-    best.map(|(_, identified)| identified).ok_or_else(|| {
+    let refit = |trial: &Trial| {
+        let model = trial.recipe.fit(log, stream).ok().filter(|model| validation.run(model, log, 0).is_some())?;
+        Some(Identified {
+            model,
+            recipe: trial.recipe.clone(),
+            validation_error: trial.error,
+            candidates: trials.len(),
+        })
+    };
+    trials.iter().find_map(refit).ok_or_else(|| {
         Error::failed("every model that was tried diverges on this log")
             .hint("plot the log, and `slice` out any glitch; an unstable plant needs `fit` and a short `horizon`")
     })

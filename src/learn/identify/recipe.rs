@@ -2,15 +2,13 @@
 
 use std::fmt;
 
+use super::SETTINGS;
 use crate::Result;
 use crate::data::Log;
 use crate::learn::estimator::Estimator;
 use crate::learn::network::{Mlp, SecondOrder, Training};
 use crate::learn::{FitOptions, Horizon, Learner, Model, Narx, Regression, fit};
 use crate::math::Stream;
-
-/// A network's one-step fit only has to bring it near; training on simulation error does the rest.
-const FIRST_FIT: SecondOrder = SecondOrder { iterations: 25, ridge: None, rows: 4000 };
 
 /// A structure, a learner and a horizon.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,7 +44,7 @@ impl Recipe {
                 (Learner::Regression(Regression { degree, terms, ..Regression::LINEAR }), None)
             }
             Family::Network { units, members } => {
-                let training = Some(Training::SecondOrder(FIRST_FIT));
+                let training = Some(Training::SecondOrder(SETTINGS.first_fit));
                 let mlp = Mlp { hidden: vec![units], bypass: true, training, ..Mlp::default() };
                 (Learner::Mlp(mlp), (members > 1).then_some(Estimator::Bagging { members, control: members }))
             }
@@ -70,31 +68,19 @@ impl Recipe {
         }
     }
 
-    /// How many ways it has to fit by chance. Choosing terms adds to those, and averaging members takes from them.
-    pub(super) fn freedom(&self) -> f64 {
-        self.parameters()
-            * match self.family {
-                Family::Polynomial { terms: Some(_), .. } => 2.0,
-                Family::Network { members, .. } => (members as f64).recip(),
-                _ => 1.0,
-            }
+    /// How many ways it has to fit by chance. Averaging members takes from them.
+    pub(super) fn degrees_of_freedom(&self) -> f64 {
+        match self.family {
+            Family::Network { members, .. } => self.parameters() / members as f64,
+            _ => self.parameters(),
+        }
     }
 
-    /// How long it is to read and to run.
-    pub(super) fn size(&self) -> f64 {
-        let weight = match self.family {
-            Family::Polynomial { degree, .. } => degree.max(3) - 2,
-            Family::Network { .. } => 2,
-            Family::Linear => 1,
-        };
-        (weight * self.features()) as f64 * self.parameters()
-    }
-
-    /// What is judged in its place. More members only average better, so a few stand for all.
+    /// What is judged in its place.
     pub(super) fn on_trial(&self) -> Self {
         self.with(|trial| {
             if let Family::Network { members, .. } = &mut trial.family {
-                *members = 3.min(*members);
+                *members = SETTINGS.judged_members.min(*members);
             }
         })
     }
@@ -117,7 +103,7 @@ impl fmt::Display for Recipe {
                 write!(out, "polynomial(degree: {degree}, terms: {terms})")?;
             }
             Family::Network { units, members } => {
-                let SecondOrder { iterations, rows, .. } = FIRST_FIT;
+                let SecondOrder { iterations, rows, .. } = SETTINGS.first_fit;
                 let training = format!("levenberg_marquardt(iterations: {iterations}, rows: {rows})");
                 write!(out, "mlp(hidden: [{units}], bypass: true, training: {training}), stream: {:?}", Self::STREAM)?;
                 if members > 1 {

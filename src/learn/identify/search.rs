@@ -2,40 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::lags::MOST_OUTPUT_LAGS;
 use super::recipe::Family;
-use super::{Clues, Recipe, Validation, Verdict};
+use super::{Clues, Recipe, SETTINGS, Validation, Verdict};
 use crate::learn::{Horizon, Narx, Regression};
-
-/// A model with ten times the size must have an error that is 10^this times smaller. One record seldom shows all
-/// that a plant will be asked to do, and the smaller model strays less beyond it.
-const PARSIMONY: f64 = 0.04;
-
-/// The work that the search may spend, in rows × parameters² or their equivalent. Time would differ between machines.
-const BUDGET: f64 = 1e10;
-
-/// The most terms of a polynomial that is tried whole.
-const WHOLE: f64 = 60.0;
-
-/// A recipe is not tried if its error would have to be e^this times smaller than the best's.
-const HOPELESS: f64 = 2.0;
-
-/// With fewer swings than this in the log, networks are averaged over this many members.
-const FEW_SWINGS: f64 = 300.0;
-const MEMBERS: usize = 8;
-
-/// Rounds of trying the best recipe's neighbours.
-const ROUNDS: usize = 6;
 
 /// A recipe that did not diverge.
 pub(super) struct Trial {
     pub recipe: Recipe,
     pub error: f64,
     is_final: bool,
+    /// The logarithm of the error, plus the complexity penalty.
     cost: f64,
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct RecipeSearch<'a> {
     validation: &'a Validation,
     clues: &'a Clues,
     tried: Vec<Recipe>,
@@ -45,44 +25,44 @@ pub(super) struct Search<'a> {
     budget: f64,
 }
 
-impl<'a> Search<'a> {
+impl<'a> RecipeSearch<'a> {
     /// Every recipe that did not diverge, best first.
     pub fn run(validation: &'a Validation, clues: &'a Clues, lags: Vec<Narx>, effort: f64) -> Vec<Trial> {
-        let mut search = Self { validation, clues, tried: Vec::new(), trials: Vec::new(), budget: effort * BUDGET };
+        let mut search =
+            Self { validation, clues, tried: Vec::new(), trials: Vec::new(), budget: effort * SETTINGS.budget };
         let linear = |narx: Narx, horizon| Recipe { narx, family: Family::Linear, horizon };
         // A log without noise may have an exact linear model, which reads best in plain lags.
         search.try_all(lags.iter().map(|narx| linear(Narx { differences: 0, ..narx.clone() }, Horizon::Steps(1))));
         // One step ahead, a smooth input's lag passes for a delay, and extra lags mimic what a linear model lacks. So
         // the shortest structures get their chance beside the best.
         let undelayed = |narx: &Narx| Narx { nu: clues.short_window(narx.ny), delay: 1, ..narx.clone() };
-        let short = (1..=3).filter_map(|ny| lags.iter().find(|narx| narx.ny == ny));
+        let short = (1..=SETTINGS.low_orders).filter_map(|ny| lags.iter().find(|narx| narx.ny == ny));
         let short: Vec<Narx> = short.flat_map(|narx| [narx.clone(), undelayed(narx)]).collect();
         let best = search.best().map(|best| Narx { differences: clues.differences(best.narx.ny), ..best.narx });
         let saturated = |narx: Narx| Narx { saturation: clues.saturation.clone(), ..narx };
         search.try_all(best.into_iter().chain(short).map(|narx| linear(saturated(narx), clues.horizon)));
 
-        let plain = search.leaders();
-        search.try_all(plain.iter().flat_map(|start| mechanisms(start, clues)));
-        search.climb(2, |best| [mechanisms(best, clues), other_lags(best, clues)].concat());
+        search.try_all(search.leaders().iter().flat_map(|start| mechanisms(start, clues)));
+        search.climb(SETTINGS.linear_rounds, |best| [mechanisms(best, clues), other_lags(best, clues)].concat());
 
-        let starts = [search.leaders(), plain].concat();
-        let families = [2, 3].map(|degree| Family::Polynomial { degree, terms: Some(24) });
-        let members = if clues.swings() < FEW_SWINGS { MEMBERS } else { 1 };
-        for family in families.into_iter().chain([Family::Network { units: 3, members }]) {
-            search.try_all(starts.iter().map(|start| whole_if_small(Recipe { family, ..start.clone() })));
-        }
+        let starts = search.leaders();
+        let members = if clues.swings() < SETTINGS.few_swings { SETTINGS.members } else { 1 };
+        search.try_all(starts.iter().map(|start| polynomial(start, 3, SETTINGS.terms)));
+        let network = Family::Network { units: SETTINGS.units, members };
+        search.try_all(starts.iter().map(|start| Recipe { family: network, ..start.clone() }));
         let neighbours = |best: &Recipe| [other_sizes(best), mechanisms(best, clues), other_lags(best, clues)].concat();
-        search.climb(ROUNDS, neighbours);
+        search.climb(SETTINGS.rounds, neighbours);
 
-        // A log without noise can pay for a polynomial that seemed hopeless, and one step ahead that costs little to try.
+        // A log without noise can pay for a polynomial far from the best so far, and one step ahead that costs little.
         let before = search.best();
-        for degree in [3, 5] {
-            let (family, horizon) = (Family::Polynomial { degree, terms: Some(24) }, Horizon::Steps(1));
-            let small = starts.iter().filter(|start| Regression::candidates(start.features(), degree) <= 500.0);
-            search.try_all(small.map(|start| whole_if_small(Recipe { family, horizon, ..start.clone() })));
+        for degree in [3, SETTINGS.degree] {
+            let is_cheap =
+                |start: &&Recipe| Regression::candidates(start.features(), degree) <= SETTINGS.cheap_candidates;
+            let one_step = |start| Recipe { horizon: Horizon::Steps(1), ..polynomial(start, degree, SETTINGS.terms) };
+            search.try_all(starts.iter().filter(is_cheap).map(one_step));
         }
         if search.best() != before {
-            search.climb(ROUNDS, neighbours);
+            search.climb(SETTINGS.rounds, neighbours);
         }
         search.trials
     }
@@ -95,18 +75,21 @@ impl<'a> Search<'a> {
     fn leaders(&self) -> Vec<Recipe> {
         let simulated = || self.trials.iter().filter(|trial| trial.recipe.horizon == self.clues.horizon);
         let Some(best) = simulated().next() else { return Vec::new() };
-        let of_order =
-            |ny: usize| simulated().find(|trial| trial.recipe.narx.ny == ny && trial.error < 3.0 * best.error);
-        std::iter::once(best).chain((1..=3).filter_map(of_order)).map(|trial| trial.recipe.clone()).collect()
+        let of_order = |ny: usize| {
+            simulated().find(|trial| trial.recipe.narx.ny == ny && trial.error < SETTINGS.far_behind * best.error)
+        };
+        std::iter::once(best)
+            .chain((1..=SETTINGS.low_orders).filter_map(of_order))
+            .map(|trial| trial.recipe.clone())
+            .collect()
     }
 
-    /// Moves to the best neighbour for as long as that gains more than chance would.
+    /// Moves to the best neighbour for as long as there is a better one.
     fn climb(&mut self, rounds: usize, neighbours: impl Fn(&Recipe) -> Vec<Recipe>) {
         for _ in 0..rounds {
-            let Some(Trial { recipe, cost, .. }) = self.trials.first() else { return };
-            let before = *cost;
-            self.try_all(neighbours(&Recipe { horizon: self.clues.horizon, ..recipe.clone() }));
-            if self.trials[0].cost > before - 0.02 {
+            let Some(best) = self.best() else { return };
+            self.try_all(neighbours(&Recipe { horizon: self.clues.horizon, ..best.clone() }));
+            if self.trials[0].recipe == best {
                 return;
             }
         }
@@ -121,9 +104,8 @@ impl<'a> Search<'a> {
         for recipe in recipes {
             let work = self.work(&recipe);
             let fits = 3.0 * recipe.parameters() < (self.validation.sample.rows() * recipe.narx.outputs.len()) as f64;
-            let is_hopeless = self.best().is_some_and(|best| self.handicap(&recipe) > self.handicap(&best) + HOPELESS);
             if fits
-                && (recipe.horizon == Horizon::Steps(1) || !is_hopeless && work < self.budget / 2.0)
+                && (recipe.horizon == Horizon::Steps(1) || work < self.budget / 2.0)
                 && recipe.features() > 0
                 && !self.tried.contains(&recipe)
             {
@@ -133,7 +115,7 @@ impl<'a> Search<'a> {
         }
         let judge = |recipe: &Recipe| {
             let Verdict { error, is_final } = self.validation.judge(&recipe.on_trial())?;
-            let cost = libm::log(error) + self.handicap(recipe);
+            let cost = libm::log(error) + self.complexity_penalty(recipe);
             Some(Trial { recipe: recipe.clone(), error, is_final, cost })
         };
         let trials: Vec<Trial> = self.tried[first..].par_iter().with_max_len(1).filter_map(judge).collect();
@@ -144,11 +126,13 @@ impl<'a> Search<'a> {
     /// What is added to the logarithm of a recipe's error. A log of a few dozen swings, however finely it is sampled,
     /// holds only that many independent errors, and among many candidates some large one will pass on them by luck.
     /// Akaike's final prediction error charges for that.
-    fn handicap(&self, recipe: &Recipe) -> f64 {
+    fn complexity_penalty(&self, recipe: &Recipe) -> f64 {
         let errors = self.clues.swings() * recipe.narx.outputs.len() as f64;
-        PARSIMONY * libm::log(recipe.size()) + 2.0 * recipe.freedom() / errors
+        SETTINGS.parsimony * libm::log(recipe.parameters()) + 2.0 * recipe.degrees_of_freedom() / errors
     }
 
+    /// A model of the time that judging a recipe takes. A row costs at least as much as 40 parameters, and a short log
+    /// needs more iterations. A one-step fit is one pass where simulation takes fifty, and a network takes three times those.
     fn work(&self, recipe: &Recipe) -> f64 {
         let (size, outputs) = (recipe.parameters() + 40.0, recipe.narx.outputs.len() as f64);
         let passes = match (recipe.horizon, recipe.on_trial().family) {
@@ -192,35 +176,31 @@ fn other_lags(recipe: &Recipe, clues: &Clues) -> Vec<Recipe> {
     let moved = |(du, dy, dd): (isize, isize, isize)| {
         let (nu, ny, delay) = (nu.checked_add_signed(du)?, ny.checked_add_signed(dy)?, delay.checked_add_signed(dd)?);
         let narx = Narx { nu, ny, delay, differences: clues.differences(ny), ..recipe.narx.clone() };
-        (ny <= MOST_OUTPUT_LAGS && delay >= clues.least_delay()).then(|| Recipe { narx, ..recipe.clone() })
+        (ny <= SETTINGS.output_lags).then(|| Recipe { narx, ..recipe.clone() })
     };
     steps.into_iter().filter_map(moved).collect()
 }
 
 /// A larger or a smaller learner of the same kind.
 fn other_sizes(recipe: &Recipe) -> Vec<Recipe> {
-    let polynomial = |degree: usize, terms: usize| Family::Polynomial { degree, terms: Some(terms) };
-    let families = match recipe.family {
-        Family::Linear => vec![polynomial(2, recipe.features() + 4)],
+    match recipe.family {
+        Family::Linear => vec![polynomial(recipe, 2, recipe.features() + 4)],
         Family::Polynomial { degree, .. } => {
             let terms = recipe.parameters() as usize / recipe.narx.outputs.len() - 1;
-            let degrees = [degree - 1, degree + 1, degree + 2].into_iter().filter(|degree| (2..=5).contains(degree));
-            let others = [polynomial(degree, 2 * terms), polynomial(degree, terms.div_ceil(2))];
-            others.into_iter().chain(degrees.map(|degree| polynomial(degree, terms))).collect()
+            let degrees = [degree - 1, degree + 1, degree + 2].map(|degree| (degree, terms));
+            let sizes = [(degree, 2 * terms), (degree, terms.div_ceil(2))].into_iter().chain(degrees);
+            let allowed = sizes.filter(|(degree, _)| (2..=SETTINGS.degree).contains(degree));
+            allowed.map(|(degree, terms)| polynomial(recipe, degree, terms)).collect()
         }
         Family::Network { units, members } => {
-            [2 * units, units.div_ceil(2)].map(|units| Family::Network { units, members }).into()
+            let resized = |units| Recipe { family: Family::Network { units, members }, ..recipe.clone() };
+            [2 * units, units.div_ceil(2)].map(resized).into()
         }
-    };
-    families.into_iter().map(|family| whole_if_small(Recipe { family, ..recipe.clone() })).collect()
+    }
 }
 
-/// Terms are chosen by their one-step error, which noise misleads. A small polynomial is better left whole.
-fn whole_if_small(mut recipe: Recipe) -> Recipe {
-    let features = recipe.features();
-    if let Family::Polynomial { degree, terms } = &mut recipe.family {
-        let all = Regression::candidates(features, *degree);
-        *terms = terms.filter(|&terms| all > WHOLE.min(1.5 * terms as f64).max(terms as f64));
-    }
-    recipe
+/// The same structure under a polynomial of at most this many terms.
+fn polynomial(recipe: &Recipe, degree: usize, terms: usize) -> Recipe {
+    let terms = Some(terms).filter(|&terms| Regression::candidates(recipe.features(), degree) > terms as f64);
+    Recipe { family: Family::Polynomial { degree, terms }, ..recipe.clone() }
 }

@@ -4,29 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Recipe;
+use super::{Recipe, SETTINGS};
 use crate::Result;
 use crate::data::Log;
 use crate::learn::{Horizon, Map, Model, Narx, forecast};
-use crate::math::{Stream, dot, stats};
-
-/// Rows that the search looks at. A longer log lends this many, in a few long stretches.
-const MOST_ROWS: usize = 40_000;
-const STRETCHES: usize = 4;
-
-/// Up to this many rows, one held-out part says too little: the log is cut into fifths, and each is held out in turn. A
-/// longer log holds out its last third.
-const SHORT: usize = 4000;
-
-/// A share of an output's deviation that is only rounding.
-const EXACT: f64 = 1e-8;
-
-/// Errors whose neighbours correlate less than this are all but white.
-const WHITE: f64 = 0.1;
-
-/// The trial inputs swing this much further than the logged ones, and jump by this share of their deviation.
-const STRETCH: f64 = 1.2;
-const JUMP: f64 = 0.3;
+use crate::math::{Stream, stats};
 
 pub(super) struct Validation {
     /// The rows that the search looks at.
@@ -56,13 +38,14 @@ struct Fold {
 
 impl Validation {
     pub fn of(log: &Log, narx: &Narx, stream: Stream) -> Result<Self> {
+        let (most, stretches) = (SETTINGS.sample_rows, SETTINGS.stretches);
         let stretch = |index: usize| {
-            let start = index * (log.rows() - MOST_ROWS / STRETCHES) / (STRETCHES - 1);
-            start..start + MOST_ROWS / STRETCHES
+            let start = index * (log.rows() - most / stretches) / (stretches - 1);
+            start..start + most / stretches
         };
-        let sample = if log.rows() > MOST_ROWS { log.take((0..STRETCHES).map(stretch))? } else { log.clone() };
+        let sample = if log.rows() > most { log.take((0..stretches).map(stretch))? } else { log.clone() };
         let rows = sample.rows();
-        let (parts, first_held) = if rows <= SHORT { (5, 0) } else { (3, 2) };
+        let (parts, first_held) = if rows <= SETTINGS.short_log { (5, 0) } else { (3, 2) };
         // An episode's edge is the better place to cut, since no lag crosses it anyway.
         let edge_near = |row: usize| sample.episodes().map(|episode| episode.end).min_by_key(|end| end.abs_diff(row));
         let cut = |part: usize| {
@@ -93,7 +76,7 @@ impl Validation {
         let finals = verdicts.iter().filter(|verdict| verdict.is_final).count();
         let error = geometric_mean(verdicts.iter().map(|verdict| verdict.error));
         // A one-step fit needs extra lags to get down to the noise, which a fit on simulation error may do without.
-        let may_be_shortest = recipe.horizon != Horizon::Steps(1) || error < EXACT;
+        let may_be_shortest = recipe.horizon != Horizon::Steps(1) || error < SETTINGS.exact;
         Some(Verdict { error, is_final: may_be_shortest && 2 * finals > verdicts.len() })
     }
 
@@ -104,20 +87,18 @@ impl Validation {
         if !matches!(&model.map, Map::Polynomial(linear, _) if linear.degree() <= 1) {
             forecast(model, &self.stressed, Horizon::Free, 0).ok()?.rmse().ok()?;
         }
-        let shares = errors.iter().zip(&self.deviations).map(|(error, deviation)| (error / deviation).max(EXACT / 2.0));
+        let shares =
+            errors.iter().zip(&self.deviations).map(|(error, deviation)| (error / deviation).max(SETTINGS.exact / 2.0));
         let error = geometric_mean(shares);
         // Noise is white, but so is the misfit to a white input. Only a slow output tells the two apart.
         let is_noise = |output: usize| {
-            let errors = free.errors(output);
-            colour(&errors).abs() < WHITE && colour(&free.measured[output]) > 0.7
+            stats::autocorrelation(&free.errors(output)).abs() < SETTINGS.white
+                && stats::autocorrelation(&free.measured[output]) > SETTINGS.slow
         };
-        error.is_finite().then(|| Verdict { error, is_final: error < EXACT || (0..errors.len()).all(is_noise) })
+        error
+            .is_finite()
+            .then(|| Verdict { error, is_final: error < SETTINGS.exact || (0..errors.len()).all(is_noise) })
     }
-}
-
-/// The correlation between neighbours, about zero.
-fn colour(values: &[f64]) -> f64 {
-    dot(&values[1..], &values[..values.len() - 1]) / dot(values, values)
 }
 
 fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -127,13 +108,14 @@ fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
 /// A log whose inputs are a little larger, and jump now and then. Held-out rows are often much like the rest, so a model
 /// can pass on them that blows up on anything else. The outputs only start the run.
 fn stressed(log: &Log, inputs: &[String]) -> Result<Log> {
-    let (mut random, hold) = (Stream::new(0).random(), (log.rows() / 200).max(1));
+    let (size, jumps) = SETTINGS.trial_jumps;
+    let (mut random, hold) = (Stream::new(0).random(), (log.rows() / jumps).max(1));
     inputs.iter().try_fold(log.clone(), |log, name| {
         let input = log.column(name)?;
-        let (mean, jump) = (stats::mean(input), JUMP * stats::deviation(input));
+        let (mean, jump) = (stats::mean(input), size * stats::deviation(input));
         let shifted = input.chunks(hold).flat_map(|part| {
             let shift = random.uniform(-jump, jump);
-            part.iter().map(move |value| mean + STRETCH * (value - mean) + shift)
+            part.iter().map(move |value| mean + SETTINGS.trial_gain * (value - mean) + shift)
         });
         let (name, values) = (log.resolve(name)?.to_owned(), shifted.collect());
         log.with_column(name, values)

@@ -105,8 +105,12 @@ fn standard_errors(fit: &Fit, params: &IndexMap<String, f64>) -> Result<Vec<f64>
             .hint("record a motion on which it has an effect; of parameters that only act together, fit one"));
     }
     let count: usize = fit.errors.iter().map(Vec::len).sum();
-    let neighbours = |errors: &Vec<f64>| stats::correlation(&errors[1..], &errors[..errors.len() - 1]);
-    let correlation = fit.errors.iter().map(neighbours).fold(0.0, f64::max).min(1.0 - 2.0 / count as f64);
+    let correlation = fit
+        .errors
+        .iter()
+        .map(|errors| stats::autocorrelation(errors))
+        .fold(0.0, f64::max)
+        .min(1.0 - 2.0 / count as f64);
     let variance = cost / fit.degrees_of_freedom as f64 * (1.0 + correlation) / (1.0 - correlation);
     Ok((0..params.len()).map(|i| (variance * inflation[i]).sqrt() / scales[i]).collect())
 }
