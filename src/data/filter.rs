@@ -151,22 +151,30 @@ pub fn polynomial_weights(window: usize, degree: usize, derivative: usize, posit
             .hint("raise the degree")
             .argument("degree"));
     }
-    // Gram's polynomials are orthonormal on the window: βₖ₊₁·pₖ₊₁ = x·pₖ − βₖ·pₖ₋₁, with x counted from its centre.
-    // The weights are Σₖ pₖ(xᵢ)·pₖ⁽ᵈ⁾(position), and the derivatives follow from the same recurrence.
-    let n = window as f64;
-    let beta = |k: f64| (k * k * (n * n - k * k) / (4.0 * (4.0 * k * k - 1.0))).abs().sqrt();
-    let centre = (n - 1.0) / 2.0;
-    let mut on_samples = [vec![0.0; window], vec![1.0 / n.sqrt(); window]];
+    Ok(weighted_polynomial(&vec![1.0; window], degree, derivative, position))
+}
+
+/// The same for a fit that gives each sample a weight of its own. Those must be symmetric, and more than the degree.
+pub fn weighted_polynomial(taper: &[f64], degree: usize, derivative: usize, position: f64) -> Vec<f64> {
+    // The polynomials with βₖ₊₁·pₖ₊₁ = x·pₖ − βₖ·pₖ₋₁, where x is counted from the centre and β makes each of unit
+    // length, are orthonormal under the taper. The weights are taperᵢ·Σₖ pₖ(xᵢ)·pₖ⁽ᵈ⁾(position), and the derivatives
+    // follow from the same recurrence.
+    let (window, centre) = (taper.len(), (taper.len() as f64 - 1.0) / 2.0);
+    let length =
+        |values: &[f64]| values.iter().zip(taper).map(|(value, taper)| taper * value * value).sum::<f64>().sqrt();
+    let first = 1.0 / length(&vec![1.0; window]);
+    let mut on_samples = [vec![0.0; window], vec![first; window]];
     let mut derivatives = [vec![0.0; derivative + 1], vec![0.0; derivative + 1]];
-    derivatives[1][0] = 1.0 / n.sqrt();
-    let mut weights = vec![0.0; window];
-    for k in 0..=degree {
-        let (below, above) = (beta(k as f64), beta(k as f64 + 1.0));
+    derivatives[1][0] = first;
+    let (mut weights, mut below) = (vec![0.0; window], 0.0);
+    for _ in 0..=degree {
         let [before, now] = &mut on_samples;
         for (index, weight) in weights.iter_mut().enumerate() {
-            *weight += now[index] * derivatives[1][derivative];
-            before[index] = ((index as f64 - centre) * now[index] - below * before[index]) / above;
+            *weight += taper[index] * now[index] * derivatives[1][derivative];
+            before[index] = (index as f64 - centre) * now[index] - below * before[index];
         }
+        let above = length(before);
+        before.iter_mut().for_each(|value| *value /= above);
         let [before, now] = &mut derivatives;
         for order in 0..=derivative {
             let lower = order.checked_sub(1).map_or(0.0, |lower| order as f64 * now[lower]);
@@ -174,8 +182,9 @@ pub fn polynomial_weights(window: usize, degree: usize, derivative: usize, posit
         }
         on_samples.swap(0, 1);
         derivatives.swap(0, 1);
+        below = above;
     }
-    Ok(weights)
+    weights
 }
 
 /// Smooths or differentiates by a polynomial fitted to the odd `window` of samples around each one. Near the ends

@@ -181,6 +181,11 @@ impl Log {
         (0..ends.len()).map(|index| index.checked_sub(1).map_or(0, |before| ends[before])..ends[index])
     }
 
+    /// The rows of its longest episode.
+    pub fn longest(&self) -> usize {
+        self.episodes().map(|episode| episode.len()).max().unwrap_or(0)
+    }
+
     /// The names of the columns, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.columns.keys().map(String::as_str)

@@ -1,87 +1,124 @@
 //! The variance that would be left on the task after one more experiment: tr(H·(M + M_new)⁻¹).
 //!
-//! M is the posterior precision of the weights, M_new the information in the experiment's rows and H the mean of g·gᵀ
-//! over the task, for the gradient g of the prediction. A small network is sure of itself where it has never been, so g
-//! also covers random units that it does not have yet, which stand for the nonlinearity still to be found.
+//! M is the posterior precision of a model's parameters, M_new the information in the experiment's rows and H the mean
+//! of g·gᵀ over the task, for the gradient g of the prediction. A small model is sure of itself where it has never
+//! been, so g also covers random units that it does not have, which stand for the nonlinearity still to be found.
 
-use crate::learn::preview::{
-    Columns, Feature, Fitted, Net, Recording, Samples, Weight, activation, for_each_gradient, random_unit,
-};
-use crate::math::{Cholesky, Matrix, Random, add_scaled, dot, gram, matrix, product, stats};
+use crate::Result;
+use crate::data::Log;
+use crate::learn::Model;
+use crate::learn::growing::{Blocks, last_features, random_unit};
+use crate::math::{Cholesky, Matrix, Random, dot, gram, matrix, product, stats};
 use crate::signal::Interval;
+
+/// The constants of the criterion, in the model's scaled units.
+struct Settings {
+    /// The task is only examples, and the motions to come may reach this many times as far.
+    stretch: f64,
+    /// Random units for each of up to three targets.
+    unknown: usize,
+    /// The least size that a feature counts as having over the task, which may hardly move it.
+    least_size: f64,
+    /// The least noise that is planned for. Below it, a design would only chase rounding.
+    least_noise: f64,
+    /// A model that has found nonlinearity may lack this many times its noise of it.
+    missing: f64,
+    /// How fast a row's worth falls outside the task. Far from it a linear plant teaches as much as near it, but a
+    /// nonlinear one only uses up units.
+    wariness: f64,
+    /// A parameter whose prior deviation is less than this share of the noise is not worth an experiment.
+    least_gain: f64,
+    /// The most parameters that count, since a step's time grows with their square.
+    parameters: usize,
+}
+
+const SETTINGS: Settings = Settings {
+    stretch: 1.35,
+    unknown: 40,
+    least_size: 0.3,
+    least_noise: 1e-4,
+    missing: 3.0,
+    wariness: 20.0,
+    least_gain: 0.5,
+    parameters: 500,
+};
 
 /// The step in a scaled feature for the criterion's slope.
 const STEP: f64 = 1e-5;
 
 pub(super) struct Criterion<'a> {
-    net: &'a Net,
-    /// The incoming weights of the units that stand for what is unknown.
-    unknown: Columns,
-    /// For each gradient, its weight's prior deviation over the noise; 0 leaves it out.
-    gains: Vec<f64>,
+    model: &'a Model,
+    /// The parameters that count, each with its prior deviation over the noise.
+    counted: Vec<(usize, f64)>,
+    /// The incoming weights of the units that stand for what is unknown, and the same ratio for each of them.
+    unknown: (Vec<Vec<f64>>, f64),
     /// The box that the task's features lie in, and how fast a row's worth falls outside it.
     envelope: Vec<(Interval, f64)>,
     precision: Matrix,
     task: Matrix,
+    /// The samples that make one independent error.
+    pub spacing: usize,
 }
 
 impl<'a> Criterion<'a> {
-    /// `task` holds the net's scaled features.
-    pub fn new(fitted: &'a Fitted, recording: &Recording, mut task: Columns, random: &mut Random) -> Self {
-        let (net, features) = (&fitted.net, fitted.net.bank.features());
-        let samples = Samples::new(recording, fitted.spacing, net.bank.reach());
-        let x = net.x(&samples);
-        // The task is only examples: the motions to come will reach further.
-        let stretches: Vec<f64> = task[0].iter().map(|_| random.uniform(1.0, 1.35)).collect();
-        for column in &mut task {
-            let mean = stats::mean(column);
+    /// `task` holds the model's scaled features.
+    pub fn new(model: &'a Model, log: &Log, mut task: Matrix, random: &mut Random) -> Result<Self> {
+        let (blocks, relevance) = (Blocks::of(log, &model.layout)?, model.layout.relevance());
+        let data = model.scaling.scale(blocks.rows(&model.layout, log)?);
+        let stretches: Vec<f64> = (0..task.nrows()).map(|_| random.uniform(1.0, SETTINGS.stretch)).collect();
+        for feature in 0..task.ncols() {
+            let (mean, column) = (stats::mean(task.col_as_slice(feature)), task.col_as_slice_mut(feature));
             column.iter_mut().zip(&stretches).for_each(|(value, stretch)| *value = mean + stretch * (*value - mean));
         }
 
-        let count = 40 * net.bank.delays.len().min(3);
-        let unknown = unknown_units(net, &task, count, random);
-        let noise = stats::rms(&net.noise).max(1e-4);
-        let doubt = doubt(net, &x, &task).max(noise);
-        let mut gains = gains(net, noise);
-        gains.extend(vec![doubt / noise / (count as f64).sqrt(); count]);
-
-        // Far from the task a linear plant teaches as much as near it, but a nonlinear one only uses up units.
-        let wariness = 20.0 * (1.0 - noise / doubt).sqrt();
-        let side = |(feature, column): (&Feature, &Vec<f64>)| {
-            let extent = Interval::around(column);
-            (extent, wariness * feature.relevance().sqrt() / extent.width().max(0.3))
+        let errors = blocks.average(&(model.map.predict(data.x.as_ref()) - &data.y));
+        let misfit = stats::rms(&matrix::entries(errors.as_ref()));
+        let (noise, found) = (misfit.max(SETTINGS.least_noise), if model.map.is_linear() { 0.0 } else { misfit });
+        let doubt = (SETTINGS.missing * found + unexplored(&data.x, &task)).max(noise);
+        let count = SETTINGS.unknown * data.y.ncols().min(3);
+        let unknown = (unknown_units(&relevance, &task, count, random), doubt / noise / (count as f64).sqrt());
+        let side = |(feature, relevance): (usize, &f64)| {
+            let extent = Interval::around(task.col_as_slice(feature));
+            (
+                extent,
+                SETTINGS.wariness * (relevance * (1.0 - noise / doubt)).sqrt()
+                    / extent.width().max(SETTINGS.least_size),
+            )
         };
-        let envelope = features.iter().zip(&task).map(side).collect();
-        let mut criterion = Self { net, unknown, gains, envelope, precision: Matrix::new(), task: Matrix::new() };
-        criterion.task = gram(criterion.gradients(&task, |column| column.to_vec()).as_ref());
-        criterion.precision = gram(criterion.gradients(&x, |column| samples.average(column)).as_ref());
-        criterion
+        let (envelope, counted) = (relevance.iter().enumerate().map(side).collect(), counted(model, &task, noise));
+        let (precision, spacing) = (Matrix::new(), blocks.spacing);
+        let criterion = Self { model, counted, unknown, envelope, precision, task: Matrix::new(), spacing };
+        let precision = gram(blocks.average(&criterion.gradients(&data.x)).as_ref());
+        Ok(Self { precision, task: gram(criterion.gradients(&task).as_ref()), ..criterion })
     }
 
-    /// A column for each weight that counts, in units of its prior deviation and of the noise.
-    fn gradients(&self, x: &[Vec<f64>], reduce: impl Fn(&[f64]) -> Vec<f64>) -> Matrix {
-        let (mut columns, mut gains) = (Vec::new(), self.gains.iter());
-        let mut add = |column: &[f64]| {
-            if let Some(&gain) = gains.next().filter(|&&gain| gain > 0.0) {
-                columns.push(reduce(column).into_iter().map(|value| gain * value).collect::<Vec<_>>());
-            }
-        };
-        for_each_gradient(x, &self.net.hidden(x), &mut add);
-        self.unknown.iter().for_each(|unit| add(&activation(unit.iter().copied(), x)));
-        matrix::from_columns(&columns)
+    /// A column for each parameter that counts, in units of its prior deviation and of the noise.
+    fn gradients(&self, x: &Matrix) -> Matrix {
+        let (own, units) =
+            (self.model.map.by_parameters_of_sum(x.as_ref()), last_features(&self.unknown.0, x.as_ref()));
+        let counted = self.counted.iter().map(|&(parameter, gain)| (own.col_as_slice(parameter), gain));
+        let columns = counted.chain((0..self.unknown.0.len()).map(|unit| (units.col_as_slice(unit), self.unknown.1)));
+        let mut gradients = Matrix::zeros(x.nrows(), self.counted.len() + self.unknown.0.len());
+        for (index, (column, gain)) in columns.enumerate() {
+            crate::math::add_scaled(gradients.col_as_slice_mut(index), gain, column);
+        }
+        gradients
     }
 
-    /// The gradients of an experiment's rows, each of which stands for `blocks` blocks.
-    fn information(&self, x: &[Vec<f64>], blocks: f64) -> Matrix {
-        let mut distances = vec![1.0; x[0].len()];
-        for (column, (extent, rate)) in x.iter().zip(&self.envelope) {
-            for (distance, &value) in distances.iter_mut().zip(column) {
+    /// The gradients of an experiment's rows, each of which stands for `blocks` independent errors.
+    fn information(&self, x: &Matrix, blocks: f64) -> Matrix {
+        let mut distances = vec![1.0; x.nrows()];
+        for (feature, (extent, rate)) in self.envelope.iter().enumerate() {
+            for (distance, &value) in distances.iter_mut().zip(x.col_as_slice(feature)) {
                 let outside = rate * (value - extent.clamp(value));
                 *distance += outside * outside;
             }
         }
-        let worth: Vec<f64> = distances.iter().map(|distance| (blocks / distance).sqrt()).collect();
-        self.gradients(x, |column| column.iter().zip(&worth).map(|(value, worth)| value * worth).collect())
+        let (worth, mut gradients) =
+            (Vec::from_iter(distances.iter().map(|distance| (blocks / distance).sqrt())), self.gradients(x));
+        (0..gradients.ncols())
+            .for_each(|column| crate::learn::network::multiply(gradients.col_as_slice_mut(column), &worth));
+        gradients
     }
 
     fn covariance(&self, information: &Matrix) -> Option<Matrix> {
@@ -90,7 +127,7 @@ impl<'a> Criterion<'a> {
     }
 
     /// What would be left after an experiment with these scaled features, up to a factor.
-    pub fn variance(&self, x: &[Vec<f64>], blocks: f64) -> f64 {
+    pub fn variance(&self, x: &Matrix, blocks: f64) -> f64 {
         self.covariance(&self.information(x, blocks)).map_or(f64::INFINITY, |covariance| {
             (0..covariance.ncols())
                 .map(|column| dot(covariance.col_as_slice(column), self.task.col_as_slice(column)))
@@ -98,65 +135,64 @@ impl<'a> Criterion<'a> {
         })
     }
 
-    /// Minus the slope of [`Criterion::variance`] by each feature in each row, up to a factor. With C the covariance,
-    /// its slope by the rows' gradients G is −2·G·C·H·C.
-    pub fn descent(&self, mut x: Columns, blocks: f64) -> Option<Columns> {
-        let information = self.information(&x, blocks);
+    /// Minus the slope of [`Criterion::variance`] by each feature in each row, up to a factor, feature after feature.
+    /// With C the covariance, its slope by the rows' gradients G is −2·G·C·H·C.
+    pub fn descent(&self, x: &Matrix, blocks: f64) -> Option<Vec<f64>> {
+        let information = self.information(x, blocks);
         let covariance = self.covariance(&information)?;
         let pull = [&covariance, &self.task, &covariance]
             .into_iter()
             .fold(information.clone(), |left, right| product(left.as_ref(), right.as_ref()));
         let slope = |feature: usize| {
-            let column = x[feature].clone();
-            x[feature].iter_mut().for_each(|value| *value += STEP);
-            let (mut change, mut slopes) = (self.information(&x, blocks), vec![0.0; column.len()]);
-            x[feature] = column;
-            for weight in 0..change.ncols() {
-                let change = change.col_as_slice_mut(weight);
-                add_scaled(change, -1.0, information.col_as_slice(weight));
-                for ((slope, change), pull) in slopes.iter_mut().zip(change).zip(pull.col_as_slice(weight)) {
-                    *slope += *change * pull;
+            let (mut moved, mut slopes) = (x.clone(), vec![0.0; x.nrows()]);
+            moved.col_as_slice_mut(feature).iter_mut().for_each(|value| *value += STEP);
+            let change = self.information(&moved, blocks) - &information;
+            for column in 0..change.ncols() {
+                for ((slope, change), pull) in
+                    slopes.iter_mut().zip(change.col_as_slice(column)).zip(pull.col_as_slice(column))
+                {
+                    *slope += change * pull;
                 }
             }
             slopes
         };
-        Some((0..self.envelope.len()).map(slope).collect())
+        Some((0..x.ncols()).flat_map(slope).collect())
     }
 }
 
 /// Random units that bend within the task, at its own scale.
-fn unknown_units(net: &Net, task: &[Vec<f64>], count: usize, random: &mut Random) -> Columns {
-    let sizes: Vec<f64> = task.iter().map(|column| stats::deviation(column).max(0.3)).collect();
-    let features = net.bank.features();
+fn unknown_units(relevance: &[f64], task: &Matrix, count: usize, random: &mut Random) -> Vec<Vec<f64>> {
+    let size = |feature: usize| stats::deviation(task.col_as_slice(feature)).max(SETTINGS.least_size);
+    let sizes: Vec<f64> = (0..task.ncols()).map(size).collect();
     let unit = |_| {
-        let mut weights = random_unit(&features, task, random);
-        let row = random.below(task[0].len());
-        weights.iter_mut().zip(&sizes).for_each(|(weight, size)| *weight /= size);
-        weights[features.len()] = -(0..features.len()).map(|index| weights[index] * task[index][row]).sum::<f64>();
-        weights
+        let (unit, row) = (random_unit(relevance, task.as_ref(), random), task.row(random.below(task.nrows())));
+        let weights: Vec<f64> = unit.iter().zip(&sizes).map(|(weight, size)| weight / size).collect();
+        let bias = -weights.iter().zip(row.iter()).map(|(weight, x)| weight * x).sum::<f64>();
+        [weights, vec![bias]].concat()
     };
     (0..count).map(unit).collect()
 }
 
-/// The size of the nonlinearity that may still be missing, in scaled units: a share of what has been found, and more
-/// where the task leaves the data.
-fn doubt(net: &Net, x: &[Vec<f64>], task: &[Vec<f64>]) -> f64 {
-    let seen: Vec<Interval> = x.iter().map(|column| Interval::around(column)).collect();
-    let is_new = |row: &usize| task.iter().zip(&seen).any(|(column, seen)| !seen.contains(column[*row]));
-    let unexplored = (0..task[0].len()).filter(is_new).count() as f64 / task[0].len() as f64;
-    let found = if net.units.is_empty() { 0.0 } else { 3.0 * stats::rms(&net.noise) };
-    found + 0.5 * unexplored * unexplored.min(0.2)
+/// The size of the nonlinearity that may lie where the task leaves the data: up to a tenth of a target's.
+fn unexplored(x: &Matrix, task: &Matrix) -> f64 {
+    let seen: Vec<Interval> = (0..x.ncols()).map(|feature| Interval::around(x.col_as_slice(feature))).collect();
+    let is_new = |row: &usize| task.row(*row).iter().zip(&seen).any(|(&value, seen)| !seen.contains(value));
+    let share = (0..task.nrows()).filter(is_new).count() as f64 / task.nrows() as f64;
+    0.5 * share * share.min(0.2)
 }
 
-/// The targets share their gradients up to the outgoing weights, so one scalar problem stands for all of them.
-fn gains(net: &Net, noise: f64) -> Vec<f64> {
-    let mut gains = Vec::new();
-    for unit in &net.units {
-        let size = stats::rms(&unit.outgoing.iter().map(|weight| weight.value).collect::<Vec<_>>());
-        gains.extend(unit.incoming.iter().map(|weight| size / weight.precision.sqrt() / noise));
-    }
-    let loosest = |weights: &Vec<Weight>| weights.iter().map(|w| w.precision).fold(f64::INFINITY, f64::min);
-    gains.extend(net.last_layer().map(|weights| 1.0 / loosest(weights).sqrt() / noise));
-    // A weight whose whole prior range hides in the noise is not worth an experiment.
-    gains.into_iter().map(|gain| if gain < 0.5 { 0.0 } else { gain }).collect()
+/// The parameters worth an experiment. The evidence would give each a prior about as wide as its value is large. The
+/// targets' gradients differ little but in their last weights, which are all alike, so one problem stands for them all.
+fn counted(model: &Model, task: &Matrix, noise: f64) -> Vec<(usize, f64)> {
+    let (gradients, values) = (model.map.by_parameters_of_sum(task.as_ref()), model.map.members().into_iter().next());
+    let deviation = |parameter: usize| values.as_ref().map_or(1.0, |values| libm::hypot(values[parameter], 0.014));
+    let mut counted: Vec<(usize, f64)> = (0..gradients.ncols()).map(|own| (own, deviation(own) / noise)).collect();
+    counted.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut distinct = indexmap::IndexSet::new();
+    counted.retain(|&(own, gain)| {
+        gain >= SETTINGS.least_gain
+            && distinct.insert(Vec::from_iter(gradients.col(own).iter().map(|value| value.to_bits())))
+    });
+    counted.truncate(SETTINGS.parameters);
+    counted
 }

@@ -2,6 +2,7 @@
 
 mod criterion;
 mod family;
+mod observer;
 mod points;
 mod probe;
 mod review;
@@ -15,5 +16,5 @@ pub use points::{Utility, variances_given};
 pub use review::{shortfalls, unstable_share};
 pub use safety::{RAMP, Safe, keep_limits};
 pub use task::{EPISODE, Task};
-pub use trajectory::{EFFORT, Search};
+pub use trajectory::{EFFORT, TrajectorySearch};
 pub use undirected::{TONES, band_count, closed_limits, gentle_reference, random_multisine, spline_through};

@@ -5,8 +5,7 @@ use std::f64::consts::{E, TAU};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::learn::estimator::Posterior;
-use crate::learn::{Map, Model};
+use crate::learn::Model;
 use crate::math::{Matrix, add_scaled, dot, matrix, product};
 
 /// The most candidates over which the information gain is averaged.
@@ -36,15 +35,9 @@ impl Covariance {
     fn new(model: &Model, candidates: &Matrix, target: usize, given: &[usize]) -> Result<Self> {
         let (factor, floor) = model.covariance(candidates, target)?;
         let mut covariance = Self { factor, floor, noise: 0.0 };
-        let unit = model.scaling.targets[target].half_width;
         let mean = covariance.spreads().iter().sum::<f64>() / candidates.nrows() as f64;
-        // An ensemble has no noise level of its own.
-        let noise = match &model.map {
-            Map::Network(_, Some(Posterior::Fisher(fisher))) if model.calibration.is_empty() => {
-                fisher.noise() * unit * unit
-            }
-            _ => 0.01 * mean,
-        };
+        // A model from a file of format 1 does not know its noise.
+        let noise = model.noise.get(target).copied().unwrap_or(0.01 * mean);
         covariance.noise = (noise + floor).max(1e-12 * mean).max(f64::MIN_POSITIVE);
         given.iter().for_each(|&row| covariance.observe(row));
         Ok(covariance)

@@ -1,11 +1,12 @@
 //! What a user should know before relying on a learned inverse.
 
 use super::Task;
+use super::observer::Observer;
 use crate::data::Log;
 use crate::learn::network::{Mlp, SecondOrder, Training};
 use crate::learn::{FitOptions, Learner, Model, Sketch, Source, fit, tap_name};
 use crate::math::{Matrix, Stream, product, spectral_radius, stats};
-use crate::signal::{DERIVATIVES, Interval};
+use crate::signal::{DERIVATIVES, Interval, differences};
 use crate::{Result, words};
 
 /// Instants of the task at which the loop is linearised.
@@ -17,28 +18,26 @@ const NOTABLE: f64 = 0.005;
 /// For each task signal that needs more than the model's limits allow, or else lies outside its data, what it needs.
 pub fn shortfalls(model: &Model, log: &Log, task: &Task) -> Result<Vec<String>> {
     let mut findings = Vec::new();
-    for (signal, features) in task.followed(&model.layout, log)?.iter().enumerate() {
+    for (signal, features) in task.followed(&Observer::new(&model.layout, log)?, 1)?.iter().enumerate() {
         let (references, known) = (model.predict(features)?, findings.len());
         for (channel, limits) in model.limits.iter().enumerate() {
-            let values = references.col_as_slice(channel);
-            let rates: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]) / task.dt).collect();
-            for (derivative, needed) in [values, &rates].into_iter().enumerate() {
-                let bound = limits.bounds[derivative];
+            for (derivative, (needed, bound)) in
+                differences(references.col_as_slice(channel), task.dt).zip(limits.bounds).enumerate()
+            {
                 let beyond = needed.iter().filter(|&&value| !bound.contains(value)).count();
                 if beyond as f64 > NOTABLE * needed.len() as f64 {
-                    let Interval { low, high } = Interval::around(needed);
+                    let Interval { low, high } = Interval::around(&needed);
                     findings.push(format!(
-                        "task[{signal}] needs a {} of {} on `{}`, where the limit is {bound}",
+                        "task[{signal}] needs the {} of `{}` to reach {}, where the limit is {bound}",
                         DERIVATIVES[derivative],
-                        words::number(if high - bound.high > bound.low - low { high } else { low }),
                         model.layout.targets.names[channel],
+                        words::number(if high - bound.high > bound.low - low { high } else { low }),
                     ));
                 }
             }
         }
-        let trusted = model.trusted();
         let is_outside = |row: &usize| {
-            trusted.iter().zip(features.row(*row).iter()).any(|(&[low, high], x)| !(low..=high).contains(x))
+            model.trusted.iter().zip(features.row(*row).iter()).any(|(&[low, high], x)| !(low..=high).contains(x))
         };
         let outside = (0..features.nrows()).filter(is_outside).count() as f64 / features.nrows() as f64;
         if findings.len() == known && outside > 10.0 * NOTABLE {
@@ -55,7 +54,7 @@ pub fn shortfalls(model: &Model, log: &Log, task: &Task) -> Result<Vec<String>> 
 pub fn unstable_share(model: &Model, log: &Log, task: &Task, stream: Stream) -> Result<f64> {
     let layout = &model.layout;
     let measured = |feature: usize| {
-        let source = &layout.sources[layout.features.picked(feature)?];
+        let source = layout.picked(&layout.features, feature)?;
         (source.is_tap() && source.first <= 0).then_some((feature, source))
     };
     let (features, sources): (Vec<usize>, Vec<&Source>) = (0..layout.features.names.len()).filter_map(measured).unzip();

@@ -52,6 +52,16 @@ pub fn keep_limits(reference: &Signal, limits: &Limits, dt: f64) -> Result<Safe>
 }
 
 impl Safe {
+    /// Scales it down until it uses no more than this share of the limits.
+    pub fn within(mut self, limits: &Limits, share: f64) -> Result<Self> {
+        let allowed = limits.scaled(share)?;
+        if allowed.check(&self.reference).is_err() {
+            self.reference = allowed.shrink(&self.reference)?;
+            self.repairs.push(format!("scaled to {:.0}% of the limits for an early episode", 100.0 * share));
+        }
+        Ok(self)
+    }
+
     /// Scales it down until, by all that the log shows, the outputs will stay near the task and inside their bounds.
     pub fn sized(mut self, task: &Task, limits: &Limits, log: Option<&Log>) -> Result<Self> {
         let (reference, inputs) = (&self.reference, self.reference.channels());

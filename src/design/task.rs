@@ -2,13 +2,16 @@
 
 use std::sync::OnceLock;
 
+use super::observer::Observer;
 use crate::caps::{Cap, SAMPLES};
 use crate::data::Log;
-use crate::learn::preview::{Bank, Columns, Recording, Samples};
 use crate::learn::{Extents, Layout, Model, Ranges};
-use crate::math::{Matrix, least_squares, matrix, product, stats};
+use crate::math::{Matrix, matrix, stats};
 use crate::signal::{Interval, Limits, Signal};
 use crate::{Error, Result, words};
+
+/// One `Vec` for each channel.
+pub(super) type Columns = Vec<Vec<f64>>;
 
 const FEWEST_STEPS: f64 = 50.0;
 
@@ -123,47 +126,27 @@ impl Task {
         Ok((0..samples[0].len()).map(frequency).fold(10.0 / duration, f64::max).min(0.5 / self.dt))
     }
 
-    /// A bank's features at about `count` evenly spread instants, from where its window lies inside each signal.
-    pub(super) fn features(&self, bank: &Bank, count: usize) -> Result<Columns> {
-        let stride = self.signals.iter().map(|signal| signal.steps(self.dt)).sum::<usize>().div_ceil(count);
-        let mut columns = vec![Vec::new(); bank.features().len()];
-        for outputs in self.samples(bank.reach())? {
-            let steps = outputs[0].len() - bank.reach();
-            let rows = (bank.half_window.min(steps / 2)..steps).step_by(stride);
-            let features = Samples::at(&Recording::of_outputs(&outputs), rows).features(bank);
-            columns.iter_mut().zip(features).for_each(|(column, more)| column.extend(more));
-        }
-        Ok(columns)
+    /// For each signal, a structure's features at every `stride`-th step, were the plant of this log to follow it exactly.
+    pub(super) fn followed(&self, observer: &Observer, stride: usize) -> Result<Vec<Matrix>> {
+        let features = |outputs: Columns| {
+            let steps = outputs[0].len() - observer.margin();
+            // A signal may start with a jump in velocity, which no plant follows.
+            observer.features(&outputs, &Vec::from_iter((observer.margin().min(steps / 10)..steps).step_by(stride)))
+        };
+        self.samples(observer.margin())?.into_iter().map(features).collect()
     }
 
-    /// For each signal, a structure's features at every step, were the plant of this log to follow it exactly.
-    ///
-    /// States and inputs are imagined, as linear functions of the output's level, rate and acceleration.
-    pub(super) fn followed(&self, layout: &Layout, log: &Log) -> Result<Vec<Matrix>> {
-        let outputs = &log.roles().outputs;
-        let others: Vec<String> =
-            layout.given().iter().map(|given| given.0.into()).filter(|name| !outputs.contains(name)).collect();
-        let observer = (!others.is_empty()).then(|| Observer::fit(log, &others)).transpose()?;
-        let reach = observer.as_ref().map_or(0, |observer| observer.bank.reach());
-        let (preview, (oldest, _)) = (layout.preview().max(reach), layout.span());
-        let features = |mut columns: Columns| {
-            let steps = columns[0].len() - preview;
-            columns.extend(observer.iter().flat_map(|observer| observer.imagine(&columns)).collect::<Vec<_>>());
-            let column =
-                |name: &str| outputs.iter().chain(&others).position(|known| known == name).map(|at| &columns[at][..]);
-            // A signal may start with a jump in velocity, which no plant follows.
-            let first = reach.max(oldest.min(0).unsigned_abs() as usize).min(steps / 10);
-            Ok(layout.features_along(steps + preview, column)?.subrows(first, steps - first).to_owned())
-        };
-        self.samples(preview)?.into_iter().map(features).collect()
+    /// The same at about `count` evenly spread instants of all signals.
+    pub(super) fn spread(&self, observer: &Observer, count: usize) -> Result<Matrix> {
+        let stride = self.signals.iter().map(|signal| signal.steps(self.dt)).sum::<usize>().div_ceil(count.max(1));
+        let signals = self.followed(observer, stride)?;
+        let rows: Vec<_> = signals.iter().flat_map(Matrix::row_iter).collect();
+        Ok(Matrix::from_fn(rows.len(), signals[0].ncols(), |row, feature| rows[row][feature]))
     }
 
     /// A structure's features at about `count` evenly spread instants of the task.
     pub fn candidates(&self, layout: &Layout, log: &Log, count: usize) -> Result<Matrix> {
-        let signals = self.followed(layout, log)?;
-        let stride = signals.iter().map(Matrix::nrows).sum::<usize>().div_ceil(count.max(1));
-        let rows: Vec<_> = signals.iter().flat_map(Matrix::row_iter).step_by(stride).collect();
-        Ok(Matrix::from_fn(rows.len(), layout.features.names.len(), |row, feature| rows[row][feature]))
+        self.spread(&Observer::new(layout, log)?, count)
     }
 
     /// The range of each feature over the log and somewhat beyond the task, and of each input within its limits.
@@ -190,34 +173,5 @@ impl Task {
     pub fn uncertainty(&self, model: &Model, log: &Log) -> Result<f64> {
         let variances = model.variances(&self.candidates(&model.layout, log, 2000)?)?;
         Ok(stats::mean(&matrix::entries(variances.as_ref())).sqrt())
-    }
-}
-
-/// Columns of a log as affine functions of its outputs' smoothed derivatives.
-struct Observer {
-    bank: Bank,
-    coefficients: Matrix,
-}
-
-impl Observer {
-    fn fit(log: &Log, columns: &[String]) -> Result<Self> {
-        let driven = Recording::of(log, &log.roles().inputs, &log.roles().outputs)?;
-        let (bank, observed) = (Bank::first(&driven), Recording::of(log, columns, &log.roles().outputs)?);
-        let samples = Samples::new(&observed, driven.spacing(), bank.reach());
-        let y = matrix::from_columns(&samples.inputs());
-        let coefficients = least_squares(Self::table(&bank, &samples).as_ref(), y.as_ref(), 0.0)?.coefficients;
-        Ok(Self { bank, coefficients })
-    }
-
-    fn table(bank: &Bank, samples: &Samples) -> Matrix {
-        let mut features = samples.features(bank);
-        features.push(vec![1.0; features[0].len()]);
-        matrix::from_columns(&features)
-    }
-
-    fn imagine(&self, outputs: &[Vec<f64>]) -> Columns {
-        let table = Self::table(&self.bank, &Samples::at(&Recording::of_outputs(outputs), 0..outputs[0].len()));
-        let columns = product(table.as_ref(), self.coefficients.as_ref());
-        (0..columns.ncols()).map(|column| columns.col_as_slice(column).to_vec()).collect()
     }
 }

@@ -1,26 +1,45 @@
 //! The default design: the feasible reference that leaves the least uncertainty on the task.
 //!
-//! A reference's control points pass linearly through a learned forward model and the inverse's filters, so the slope
+//! A reference's control points pass linearly through a learned forward model and the model's features, so the slope
 //! of the criterion by every point is cheap. The search starts from the best of some random references that span what
 //! the task needs, and takes projected gradient steps.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 
 use super::criterion::Criterion;
 use super::family::Family;
+use super::observer::Observer;
 use super::sizing::Sizing;
+use super::task::Columns;
 use super::{Task, closed_limits};
 use crate::Result;
 use crate::caps::Cap;
 use crate::data::Log;
-use crate::learn::preview::{Columns, Feature, Fitted, Recording, Samples};
+use crate::learn::Model;
 use crate::math::{Matrix, Random, Stream, add_scaled, cross, dot, matrix, product, stats};
-use crate::signal::{Interval, Limits, Signal};
+use crate::signal::{ChannelLimits, Interval, Limits, Signal};
 
-/// Instants at which the task is judged.
-const TASK_ROWS: usize = 800;
+/// The constants of the search.
+struct Settings {
+    /// Instants at which the task is judged.
+    task_rows: usize,
+    /// The fewest and the most at which an experiment is; between them, four for each control point.
+    rows: [usize; 2],
+    /// The radians of the task's typical frequency between knots, which reaches a few times its band.
+    knots: f64,
+    /// The first step of a control point, as a share of its input's span. It falls evenly to zero.
+    pace: f64,
+    /// The share of the last step that is kept, which carries the search over small hollows.
+    momentum: f64,
+    /// An input that the task leaves still must be stirred all the same, over this share of its range in the log.
+    stir: f64,
+}
+
+const SETTINGS: Settings =
+    Settings { task_rows: 800, rows: [80, 200], knots: 0.7, pace: 0.12, momentum: 0.6, stir: 0.2 };
 
 /// Candidates or steps in one search.
 pub const EFFORT: Cap = Cap { what: "candidates or steps of a search", most: 10_000, remedy: "a few dozen are enough" };
@@ -28,7 +47,7 @@ inventory::submit!(EFFORT);
 
 /// What to search for, and how hard.
 #[derive(Debug, Clone, Copy)]
-pub struct Search {
+pub struct TrajectorySearch {
     /// The seconds that the reference lasts.
     pub duration: f64,
     /// The random references to start from the best of.
@@ -37,32 +56,33 @@ pub struct Search {
     pub steps: usize,
 }
 
-/// The scaled features of an experiment's rows, as an affine function of its control points.
+/// The scaled features of an experiment's rows and then its outputs there, as an affine function of its control points.
 struct Rollout {
-    /// At home, feature after feature.
+    /// At home, column after column.
     resting: Vec<f64>,
     slopes: Matrix,
     rows: usize,
-    /// How many of the learner's blocks each row stands for.
-    blocks: f64,
-    /// The features that are an output's level, and the scaled range that it must stay in.
-    bounded: Vec<(usize, Interval)>,
+    features: usize,
+    /// The samples that each row stands for.
+    samples: f64,
+    /// The range that each output must stay in.
+    rooms: Vec<Interval>,
 }
 
-impl Search {
-    /// The next reference, for the inverse that has been fitted to the log so far.
-    pub fn run(self, fitted: &Fitted, log: &Log, task: &Task, limits: &Limits, stream: Stream) -> Result<Signal> {
-        let duration = task.check_duration(self.duration)?;
+impl TrajectorySearch {
+    /// The next reference, for an inverse that has been fitted to the log so far.
+    pub fn run(self, model: &Model, log: &Log, task: &Task, limits: &Limits, stream: Stream) -> Result<Signal> {
+        let (duration, inputs) = (task.check_duration(self.duration)?, log.roles().inputs.len());
         EFFORT.check(self.candidates.get().max(self.steps) as f64)?;
-        let limits = &closed_limits(limits, fitted.inputs.len(), task)?;
-        let (net, recording, mut random) = (&fitted.net, fitted.recording(log)?, stream.random());
-        let spacing = (0.7 / task.frequency(duration)?).min(duration / 25.0).max(2.0 * task.dt);
-        let family = Family::new(limits, fitted.inputs.len(), duration, spacing)?;
-        let sizing = Sizing::new(log, limits, task, duration)?;
-        let rollout = Rollout::new(fitted, &sizing, &family, (duration, task.dt))?;
-        let wanted = net.scale(task.features(&net.bank, TASK_ROWS)?);
-        let spans = spans(fitted, &wanted, &family, &recording, sizing.shortfall());
-        let criterion = Criterion::new(fitted, &recording, wanted, &mut random);
+        let (limits, mut random) = (&closed_limits(limits, inputs, task)?, stream.random());
+        let spacing = (SETTINGS.knots / task.frequency(duration)?).min(duration / 25.0).max(2.0 * task.dt);
+        let family = Family::new(limits, inputs, duration, spacing)?;
+        let (sizing, observer) = (Sizing::new(log, limits, task, duration)?, Observer::new(&model.layout, log)?);
+        let wanted = task.spread(&observer, SETTINGS.task_rows)?;
+        let spans = spans(model, &wanted, &family, log, sizing.shortfall())?;
+        let rollout = Rollout::new(model, &observer, &sizing, (&family, &spans), (duration, task.dt))?;
+        let criterion = Criterion::new(model, log, model.scaling.scale_features(&wanted), &mut random)?;
+        let blocks = rollout.samples / criterion.spacing as f64;
         let make_feasible = |member: &mut Vec<f64>| {
             rollout.confine(member);
             family.project(member);
@@ -71,19 +91,21 @@ impl Search {
         let mut members: Columns =
             (0..self.candidates.get()).map(|_| random_member(&spans, family.points, &mut random)).collect();
         members.iter_mut().for_each(make_feasible);
-        let variance = |member: &Vec<f64>| criterion.variance(&rollout.x(member), rollout.blocks);
+        let variance = |member: &Vec<f64>| criterion.variance(&rollout.x(member), blocks);
         let variances: Vec<f64> = members.par_iter().map(variance).collect();
         let best = (0..members.len()).min_by(|&a, &b| variances[a].total_cmp(&variances[b])).unwrap_or(0);
 
         let (mut member, mut momentum) = (members[best].clone(), vec![0.0; members[best].len()]);
         for step in 0..self.steps {
-            let Some(descent) = criterion.descent(rollout.x(&member), rollout.blocks) else { break };
-            let slopes = matrix::entries(cross(rollout.slopes.as_ref(), matrix::column(&descent.concat())).as_ref());
-            let pace = 0.12 * (1.0 - step as f64 / self.steps as f64);
+            let Some(descent) = criterion.descent(&rollout.x(&member), blocks) else { break };
+            let slopes =
+                matrix::entries(cross(rollout.slopes.subrows(0, descent.len()), matrix::column(&descent)).as_ref());
+            let pace = SETTINGS.pace * (1.0 - step as f64 / self.steps as f64);
             for (channel, slopes) in slopes.chunks_exact(family.points).enumerate() {
                 let typical = stats::rms(slopes).max(f64::MIN_POSITIVE);
                 for (point, slope) in (channel * family.points..).zip(slopes) {
-                    momentum[point] = 0.6 * momentum[point] + 0.4 * libm::tanh(slope / typical);
+                    momentum[point] =
+                        SETTINGS.momentum * momentum[point] + (1.0 - SETTINGS.momentum) * libm::tanh(slope / typical);
                     member[point] += pace * spans[channel].width() * momentum[point];
                 }
             }
@@ -94,26 +116,17 @@ impl Search {
 }
 
 /// For each input, the offsets from home that the task needs according to the inverse so far.
-fn spans(
-    fitted: &Fitted,
-    wanted: &[Vec<f64>],
-    family: &Family,
-    recording: &Recording,
-    shortfall: f64,
-) -> Vec<Interval> {
-    let needed = fitted.net.predict(wanted, &fitted.net.hidden(wanted));
-    let span = |(channel, needed): (usize, &Vec<f64>)| {
-        let (limits, axis) = (family.channels[channel], fitted.net.target_axes[channel]);
-        let span = Interval::around(
-            &needed.iter().map(|&value| limits.value().clamp(axis.unscale(value))).collect::<Vec<_>>(),
-        );
-        // An input that the task leaves still must be stirred all the same. And an inverse knows nothing of a task
-        // that is `shortfall` times as large as its data, which may have been all noise.
-        let missing =
-            (0.2 * shortfall * Interval::around(recording.inputs[channel]).width() - span.width()).max(0.0) / 2.0;
-        Interval::new(span.low - missing - limits.home, span.high + missing - limits.home)
+fn spans(model: &Model, wanted: &Matrix, family: &Family, log: &Log, shortfall: f64) -> Result<Vec<Interval>> {
+    let needed = model.predict(wanted)?;
+    let span = |(name, limits): (&String, &ChannelLimits)| {
+        let (logged, target) = (log.column(name)?, model.layout.targets.names.iter().position(|target| target == name));
+        let Interval { low, high } = Interval::around(target.map_or(logged, |target| needed.col_as_slice(target)));
+        let (low, high) = (limits.value().clamp(low), limits.value().clamp(high));
+        // An inverse knows nothing of a task that is `shortfall` times as large as its data, which may be all noise.
+        let missing = (SETTINGS.stir * shortfall * Interval::around(logged).width() - (high - low)).max(0.0) / 2.0;
+        Ok(Interval::new(low - missing - limits.home, high + missing - limits.home))
     };
-    needed.iter().enumerate().map(span).collect()
+    log.roles().inputs.iter().zip(&family.channels).map(span).collect()
 }
 
 /// Correlated Gaussian control points about the middle of each span.
@@ -131,61 +144,59 @@ fn random_member(spans: &[Interval], points: usize, random: &mut Random) -> Vec<
 }
 
 impl Rollout {
-    fn new(fitted: &Fitted, sizing: &Sizing, family: &Family, (duration, dt): (f64, f64)) -> Result<Self> {
-        let (net, response, steps) = (&fitted.net, &sizing.response, (duration / dt).round() as usize);
-        let margin = net.bank.reach().min(steps / 5);
-        let usable = steps - 2 * margin;
-        let count = (4 * family.points).clamp(80, 200).min(usable);
-        let rows = || (0..count).map(|index| margin + index * usable / count);
-        let features = |inputs: &[Vec<f64>], rows: Vec<usize>| {
-            let outputs = response.simulate(inputs);
-            let mut x = net.x(&Samples::at(&Recording::of_outputs(&outputs), rows));
-            x.pop();
-            x
+    fn new(
+        model: &Model,
+        observer: &Observer,
+        sizing: &Sizing,
+        (family, spans): (&Family, &[Interval]),
+        (duration, dt): (f64, f64),
+    ) -> Result<Self> {
+        let steps = (duration / dt).round() as usize;
+        let usable = steps - 2 * observer.margin().min(steps / 5);
+        let count = (4 * family.points).clamp(SETTINGS.rows[0], SETTINGS.rows[1]).min(usable);
+        // One bump in the middle of a long record gives the response to every control point, by shifting the rows.
+        let shifted = |point: usize| {
+            let first = steps + (steps - usable) / 2 - (point as f64 * family.spacing() / dt).round() as usize;
+            (0..count).map(move |index| first + index * usable / count)
+        };
+        let rows: Vec<usize> = BTreeSet::from_iter((0..family.points).flat_map(shifted)).into_iter().collect();
+        let columns = |inputs: &[Vec<f64>], rows: &[usize]| -> Result<Matrix> {
+            let outputs = sizing.response.simulate(inputs);
+            let x = model.scaling.scale_features(&observer.features(&outputs, rows)?);
+            Ok(faer::concat![[x, Matrix::from_fn(rows.len(), outputs.len(), |row, output| outputs[output][rows[row]])]])
         };
         let homes: Columns = family.channels.iter().map(|limits| vec![limits.home; 2 * steps]).collect();
-        let rest: Vec<f64> = features(&homes, vec![0]).concat();
-
-        // One bump in the middle of a long record gives the response to every control point, by shifting the rows.
-        let (bump, mut slopes) = (family.bump()?.sample(dt, steps)?.remove(0), Vec::new());
-        let shift = |point: usize| (point as f64 * family.spacing() / dt).round() as usize;
-        let shifted: Vec<usize> =
-            (0..family.points).flat_map(|point| rows().map(move |row| steps + row - shift(point))).collect();
-        for channel in 0..homes.len() {
-            let (mut inputs, size) = (homes.clone(), net.target_axes[channel].half_width);
+        let (rest, bump) = (columns(&homes, &[0])?, family.bump()?.sample(dt, steps)?.remove(0));
+        let mut slopes = Vec::new();
+        for (channel, span) in spans.iter().enumerate() {
+            let (mut inputs, size) = (homes.clone(), span.width().max(f64::MIN_POSITIVE) / 4.0);
             add_scaled(&mut inputs[channel][steps..], size, &bump);
-            let x = features(&inputs, shifted.clone());
+            let moved = columns(&inputs, &rows)?;
             slopes.extend((0..family.points).map(|point| {
-                let own = x
-                    .iter()
-                    .zip(&rest)
-                    .flat_map(|(x, rest)| x[point * count..][..count].iter().map(move |x| (x - rest) / size));
-                own.collect::<Vec<_>>()
+                let places: Vec<usize> = shifted(point).map(|row| rows.partition_point(|&other| other < row)).collect();
+                let slope =
+                    |entry: usize| (moved[(places[entry % count], entry / count)] - rest[(0, entry / count)]) / size;
+                (0..count * rest.ncols()).map(slope).collect::<Vec<_>>()
             }));
         }
-
-        let (room, mut bounded) = (sizing.ranges(), Vec::new());
-        for (index, (feature, axis)) in net.bank.features().into_iter().zip(&net.feature_axes).enumerate() {
-            if let Feature::Derivative { output, order: 0 } = feature {
-                bounded.push((index, Interval::new(axis.scale(room[output].low), axis.scale(room[output].high))));
-            }
-        }
-        let resting = rest.iter().flat_map(|&rest| vec![rest; count]).collect();
-        let blocks = usable as f64 / (count * fitted.spacing) as f64;
-        Ok(Self { resting, slopes: matrix::from_columns(&slopes), rows: count, blocks, bounded })
+        let (resting, features) =
+            (rest.row(0).iter().flat_map(|&rest| vec![rest; count]).collect(), model.scaling.features.len());
+        let (slopes, samples) = (matrix::from_columns(&slopes), usable as f64 / count as f64);
+        Ok(Self { resting, slopes, rows: count, features, samples, rooms: sizing.ranges() })
     }
 
-    /// The scaled features, and then the column of ones.
-    fn x(&self, member: &[f64]) -> Columns {
-        let mut all = self.resting.clone();
-        add_scaled(&mut all, 1.0, product(self.slopes.as_ref(), matrix::column(member)).col_as_slice(0));
-        all.chunks_exact(self.rows).map(<[f64]>::to_vec).chain([vec![1.0; self.rows]]).collect()
+    /// The scaled features.
+    fn x(&self, member: &[f64]) -> Matrix {
+        let moves = product(self.slopes.subrows(0, self.rows * self.features), matrix::column(member));
+        Matrix::from_fn(self.rows, self.features, |row, feature| {
+            self.resting[feature * self.rows] + moves[(feature * self.rows + row, 0)]
+        })
     }
 
     /// Moves a member so that its predicted outputs come near the task and inside their bounds.
     fn confine(&self, member: &mut [f64]) {
-        for &(feature, room) in self.bounded.iter().filter(|(_, room)| *room != Interval::ALL) {
-            for row in feature * self.rows..(feature + 1) * self.rows {
+        for (column, room) in (self.features..).zip(&self.rooms).filter(|(_, room)| **room != Interval::ALL) {
+            for row in column * self.rows..(column + 1) * self.rows {
                 let slopes: Vec<f64> = self.slopes.row(row).iter().copied().collect();
                 let (level, norm) = (self.resting[row] + dot(&slopes, member), dot(&slopes, &slopes));
                 if norm > 0.0 {

@@ -4,10 +4,53 @@ use serde::{Deserialize, Serialize};
 
 use super::estimator::{Estimator, Fisher, Posterior};
 use super::network::{Mlp, Plan};
-use super::{Extents, Gp, Horizon, Map, Model, Ranges, Regression, Rows, Scaling, Spread, Structure, shooting};
-use crate::data::Log;
-use crate::math::Stream;
+use super::search::inverse::Filters;
+use super::{Extents, Gp, Horizon, Inverse, Layout, Map, Model, Ranges, Regression, Rows, Scaling, Spread};
+use super::{growing, shooting};
+use crate::data::{Log, Roles};
+use crate::math::{Stream, stats};
 use crate::{Error, Result, words};
+
+/// Rows on which a model's noise level is measured.
+const NOISE_ROWS: usize = 4000;
+
+/// A structure as a user gives it, which may leave its columns or its filters to the log.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Structure {
+    /// All is known.
+    Fixed(Box<Layout>),
+    /// The paper's inverse.
+    Inverse(Inverse),
+    /// The default inverse, whose filters are chosen from the log.
+    Filters(Filters),
+}
+
+impl From<Layout> for Structure {
+    fn from(layout: Layout) -> Self {
+        Self::Fixed(Box::new(Layout { lookahead: 0, ..layout }))
+    }
+}
+
+impl Structure {
+    /// Its layout on a log with these roles, unless that takes a search.
+    pub fn layout(&self, roles: &Roles) -> Option<Result<Layout>> {
+        match self {
+            Self::Fixed(layout) => Some(Ok((**layout).clone())),
+            Self::Inverse(inverse) => Some(inverse.layout(roles)),
+            Self::Filters(_) => None,
+        }
+    }
+
+    /// The columns that any log must have.
+    pub fn named_columns(&self) -> Vec<&str> {
+        let lists = match self {
+            Self::Fixed(layout) => return layout.columns().into_iter().collect(),
+            Self::Inverse(Inverse { inputs, outputs, states, .. }) => vec![inputs, outputs, states],
+            Self::Filters(Filters { inputs, outputs }) => vec![inputs, outputs],
+        };
+        lists.into_iter().flatten().flatten().map(String::as_str).collect()
+    }
+}
 
 /// A family of functions, and the way to choose one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +59,8 @@ pub enum Learner {
     Regression(Regression),
     /// A network.
     Mlp(Mlp),
+    /// A network of one layer that grows with the data.
+    Growing,
     /// A Gaussian process.
     Gp(Gp),
 }
@@ -27,7 +72,7 @@ pub struct FitOptions<'a> {
     pub estimator: Option<Estimator>,
     /// The model whose weights, and whose scaling, a network goes on from.
     pub from: Option<&'a Model>,
-    /// Ranges that fix the scaling, in place of the data's.
+    /// Ranges that fix the scaling, in place of the data's. A growing network scales by itself.
     pub ranges: Ranges,
     /// If present, the error is that of a simulation over this horizon, and not of one step.
     pub horizon: Option<Horizon>,
@@ -35,13 +80,35 @@ pub struct FitOptions<'a> {
 
 /// Fits a model to every episode of a log.
 pub fn fit(log: &Log, structure: &Structure, learner: &Learner, options: &FitOptions, stream: Stream) -> Result<Model> {
-    let layout = structure.layout(log)?;
-    let extents = Extents::of(&layout, log)?;
+    options.estimator.as_ref().map(Estimator::check).transpose()?;
+    let Structure::Filters(filters) = structure else {
+        return fit_layout(log, structure.layout(log.roles()).expect("it takes no search")?, learner, options, stream);
+    };
+    let chosen = filters.choose(log, options.from, stream.child("filters"))?;
+    // The search has grown a network on the way. Any other learner's weights mean nothing on new filters.
+    let options = FitOptions { from: Some(&chosen).filter(|_| *learner == Learner::Growing), ..options.clone() };
+    fit_layout(log, chosen.layout.clone(), learner, &options, stream)
+}
+
+fn fit_layout(log: &Log, layout: Layout, learner: &Learner, options: &FitOptions, stream: Stream) -> Result<Model> {
     let horizon = options.horizon.filter(|&horizon| horizon != Horizon::Steps(1));
     if let Some(horizon) = horizon {
         shooting::check(&layout, learner, options.estimator, horizon)?;
     }
-    options.estimator.as_ref().map(Estimator::check).transpose()?;
+    match (learner, options.estimator) {
+        (Learner::Growing, Some(Estimator::Dropout { .. })) => {
+            let (learner, options) =
+                (Mlp { bypass: true, ..Mlp::default() }, FitOptions { from: None, ..options.clone() });
+            let mut model = fit_layout(log, layout, &Learner::Mlp(learner), &options, stream)?;
+            model
+                .notes
+                .push("dropout needs a network of a fixed size, so `mlp(bypass: true)` replaces `growing()`".into());
+            return Ok(model);
+        }
+        (Learner::Growing, _) => return growing::fit(log, layout, options, stream),
+        _ => {}
+    }
+    let extents = Extents::of(&layout, log)?;
     let from = options.from.filter(|_| matches!(learner, Learner::Mlp(_)));
     if let Some(from) = from.filter(|from| from.layout.features.names != layout.features.names) {
         let (old, new) = (words::list(&from.layout.features.names), words::list(&layout.features.names));
@@ -65,15 +132,22 @@ pub fn fit(log: &Log, structure: &Structure, learner: &Learner, options: &FitOpt
             train(mlp, &scaling.scale(layout.rows(log)?), estimator, from, stream, &mut notes)?
         }
         Learner::Gp(gp) => Map::Gp(gp.fit((log, &layout, &scaling))?),
+        Learner::Growing => unreachable!("it has been fitted above"),
     };
-    let mut model = Model { notes, ..Model::new(layout, scaling, map) }.trained_on(log, extents)?;
+    let mut model = Model { notes, ..Model::new(layout, scaling, map) }.trained_on(log, &extents)?;
     if let Some(horizon) = horizon {
         model = shooting::refine(model, log, learner, horizon)?;
     }
-    match options.estimator {
-        Some(estimator) if !model.map.has_variance() => model.with_estimator(log, estimator, stream),
-        _ => Ok(model),
+    if let Some(estimator) = options.estimator.filter(|_| !model.map.has_variance()) {
+        model.estimate(log, estimator, stream)?;
     }
+    if model.map.has_variance() {
+        let Rows { x, y } = model.layout.spread_rows(log, NOISE_ROWS)?;
+        let errors = model.predict(&x)? - y;
+        model.noise =
+            (0..errors.ncols()).map(|target| stats::rms(errors.col_as_slice(target))).map(|rms| rms * rms).collect();
+    }
+    Ok(model)
 }
 
 fn train(
@@ -98,11 +172,9 @@ fn train(
 }
 
 impl Model {
-    /// The same predictions, with their uncertainty given this log. A network that is already trained can only take
-    /// the Fisher estimator; a Gaussian process keeps its own variance.
-    pub fn with_estimator(mut self, log: &Log, estimator: Estimator, stream: Stream) -> Result<Self> {
+    /// Gives it the uncertainty that this log leaves. Bagging and dropout of a network are part of its training.
+    fn estimate(&mut self, log: &Log, estimator: Estimator, stream: Stream) -> Result<()> {
         match (&mut self.map, estimator) {
-            (Map::Gp(_), _) => {}
             (Map::Polynomial(polynomial, spread), _) => {
                 *spread = Some(Spread::estimate(polynomial, (log, &self.layout, &self.scaling), estimator, stream)?);
             }
@@ -111,11 +183,8 @@ impl Model {
                 *posterior =
                     Some(Posterior::Fisher(Fisher::of_network(network, x.as_ref(), y.as_ref(), None, damping)?));
             }
-            (Map::Network(..), _) => {
-                return Err(Error::invalid("bagging and dropout are part of a network's training")
-                    .hint("give the estimator to `fit`"));
-            }
+            _ => {}
         }
-        Ok(self)
+        Ok(())
     }
 }

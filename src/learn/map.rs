@@ -126,13 +126,54 @@ impl Map {
         if let Self::Network(_, Some(posterior)) = self { posterior.floor() } else { 0.0 }
     }
 
+    /// Each member's parameters. A polynomial is one member, and a Gaussian process has none.
+    pub(crate) fn members(&self) -> Vec<Vec<f64>> {
+        match self {
+            Self::Polynomial(polynomial, _) => vec![polynomial.parameters()],
+            Self::Network(network, _) => (0..network.members()).map(|member| network.member(member)).collect(),
+            Self::Gp(_) => Vec::new(),
+        }
+    }
+
+    /// Replaces what [`Self::members`] returns, by as many members or by one.
+    pub(crate) fn set_members(&mut self, members: Vec<Vec<f64>>) -> Result<()> {
+        match self {
+            Self::Polynomial(polynomial, _) => polynomial.set_parameters(&members[0]),
+            Self::Network(network, _) => {
+                *network = Network::of_members(network.architecture().clone(), members, network.control())?
+            }
+            Self::Gp(_) => {}
+        }
+        Ok(())
+    }
+
     /// One target's derivatives by the parameters: a network's first member's, or for a Gaussian process the weights
     /// of its basis functions.
     pub fn by_parameters(&self, x: View, target: usize) -> Matrix {
         match self {
             Self::Polynomial(polynomial, _) => polynomial.by_parameters(x, target),
-            Self::Network(network, _) => network.architecture().jacobian(&network.member(0), x, target),
+            Self::Network(network, _) => network.architecture().jacobian(&network.member(0), x, target..target + 1),
             Self::Gp(processes) => processes[target].basis(x),
+        }
+    }
+
+    /// The derivatives of the targets' sum by those parameters. A Gaussian process gives its first target's.
+    pub(crate) fn by_parameters_of_sum(&self, x: View) -> Matrix {
+        match self {
+            Self::Polynomial(..) => {
+                (1..self.targets()).fold(self.by_parameters(x, 0), |sum, t| sum + self.by_parameters(x, t))
+            }
+            Self::Network(network, _) => network.architecture().jacobian(&network.member(0), x, 0..self.targets()),
+            Self::Gp(_) => self.by_parameters(x, 0),
+        }
+    }
+
+    /// Whether it is affine in the features.
+    pub fn is_linear(&self) -> bool {
+        match self {
+            Self::Polynomial(polynomial, _) => polynomial.degree() <= 1,
+            Self::Network(network, _) => network.architecture().hidden.is_empty(),
+            Self::Gp(_) => false,
         }
     }
 

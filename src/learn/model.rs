@@ -8,11 +8,9 @@ use super::{Extents, Layout, Map, Scaling};
 use crate::data::{Log, same_rate};
 use crate::math::Matrix;
 use crate::script::Callback;
+use crate::signal::limiter::Rule;
 use crate::signal::{ChannelLimits, Interval, Limits};
 use crate::{Error, Result, words};
-
-/// By about this share a plant departs from its model, for each half-width of the data that it moves beyond them.
-const STRAY: f64 = 0.1;
 
 /// A structure with the function that a learner fitted to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,61 +23,72 @@ pub struct Model {
     pub map: Map,
     /// The sample time of its data, if that is known.
     pub dt: Option<f64>,
-    /// The level of each of the layout's columns at rest, which fills the history before a run.
+    /// The level of each of the layout's columns before a run, unless that begins at a desired sample.
     pub rest: Vec<f64>,
-    /// What its training data covered, if that is known.
-    pub extents: Option<Extents>,
+    /// The box of features outside which it says that it is outside its data; empty if that is not known.
+    pub trusted: Vec<[f64; 2]>,
+    /// The variance of each target's errors in training, in its own units; empty if that is not known.
+    pub noise: Vec<f64>,
+    /// A correction to the estimator's variance.
+    pub calibration: Option<Calibration>,
     /// The limits on each column that it writes; empty for none.
     pub limits: Vec<ChannelLimits>,
     /// The bounds on the plant's outputs that came with the limits: none, one for all, or one for each.
-    #[serde(default)]
     pub output_bounds: Vec<Interval>,
-    /// A correction to each target's variance; empty for none.
-    pub calibration: Vec<Calibration>,
     /// What the user should know about the fit.
     pub notes: Vec<String>,
 }
 
-/// variance = gain · the estimator's + floor, in the target's own units.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// What held-out data has shown of an estimator. That holds among the data only, and a small network is sure of itself
+/// where it has never been.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// The factor on the estimator's variance.
-    pub gain: f64,
-    /// What is added to it.
-    pub floor: f64,
+    /// The factor on each target's variance.
+    pub gains: Vec<f64>,
+    /// At d half-widths outside the trusted box, a scaled deviation of this times d²/(1 + d) is added: next to
+    /// nothing nearby, and in proportion to the distance far away.
+    pub stray: f64,
 }
 
 impl Model {
     /// A model that knows nothing of its data, and rests at zero.
     pub fn new(layout: Layout, scaling: Scaling, map: Map) -> Self {
         let rest = vec![0.0; layout.columns().len()];
-        let (limits, output_bounds, calibration, notes) = Default::default();
-        Self { layout, scaling, map, dt: None, rest, extents: None, limits, output_bounds, calibration, notes }
+        let (dt, trusted, noise, calibration, limits, output_bounds, notes) = Default::default();
+        Self { layout, scaling, map, dt, rest, trusted, noise, calibration, limits, output_bounds, notes }
     }
 
     /// Takes over a training log's sample time and extents. It then rests where the log begins, except that a
-    /// plant's inputs rest at zero.
-    pub fn trained_on(mut self, log: &Log, extents: Extents) -> Result<Self> {
-        let is_input = |name: &str| log.roles().inputs.iter().any(|input| input == name);
+    /// forward model of a plant rests with its inputs at zero.
+    pub(super) fn trained_on(mut self, log: &Log, extents: &Extents) -> Result<Self> {
+        let is_idle = |name: &str| !self.is_inverse() && log.roles().inputs.iter().any(|input| input == name);
         let level =
-            |name: &&str| Ok(if is_input(name) { 0.0 } else { log.column(name)?.first().copied().unwrap_or(0.0) });
+            |name: &&str| Ok(if is_idle(name) { 0.0 } else { log.column(name)?.first().copied().unwrap_or(0.0) });
         self.rest = self.layout.columns().iter().map(level).collect::<Result<_>>()?;
-        Ok(Self { dt: log.dt(), extents: Some(extents), ..self })
+        Ok(Self { dt: log.dt(), trusted: extents.trusted(), ..self })
     }
 
-    /// Makes it keep these value and velocity limits wherever it runs, and rest with what it writes at their home.
+    /// Makes it keep these limits wherever it runs. If it can, it looks as far ahead as they call for.
     pub fn with_limits(mut self, limits: &Limits) -> Result<Self> {
-        let writes = &self.layout.steppable()?.writes;
-        self.limits = limits.channels(writes.len())?;
+        self.limits = limits.channels(self.layout.steppable()?.writes.len())?;
+        self.limits.iter().try_for_each(ChannelLimits::check_stoppable)?;
         self.output_bounds = limits.output_entries().into();
-        if self.dt.is_none() && self.limits.iter().any(|limits| limits.velocity().width().is_finite()) {
-            return Err(Error::invalid("a velocity limit needs the sample time, which the model's log did not have")
+        if self.dt.is_none() && limits.highest_derivative() > 0 {
+            return Err(Error::invalid("a limit on a rate needs the sample time, which the model's log did not have")
                 .hint("give `read` a `dt:`"));
         }
-        for (write, limits) in writes.iter().zip(&self.limits) {
+        for (write, limits) in self.layout.writes().iter().zip(&self.limits) {
             self.rest[self.layout.column_number(&write.column)] = limits.home;
         }
+        let wanted = self.limits.iter().map(|limits| Rule::lookahead(limits, self.dt.unwrap_or(1.0))).max();
+        self.layout.lookahead = wanted.filter(|_| self.can_look_ahead()).unwrap_or(0);
         Ok(self)
+    }
+
+    /// Whether its predictions can be made before their time, since they wait for no measurement and no output.
+    pub(crate) fn can_look_ahead(&self) -> bool {
+        let is_previewed = self.layout.read_only().iter().all(|&(_, newest)| newest >= 0);
+        self.is_inverse() && is_previewed && self.layout.measured().is_empty() && !self.layout.feeds_back()
     }
 
     /// The limits that it was given, in the order of the columns that it writes.
@@ -105,34 +114,30 @@ impl Model {
         let mut variances = self.map.variances(self.scaled(features)?.as_ref())?;
         let strays = self.strays(features);
         for (target, axis) in self.scaling.targets.iter().enumerate() {
-            let Calibration { gain, floor } = self.unscaling(target);
             for (variance, stray) in variances.col_as_slice_mut(target).iter_mut().zip(&strays) {
-                *variance = gain * *variance + floor + (stray * axis.half_width) * (stray * axis.half_width);
+                *variance = self.gain(target) * *variance + (stray * axis.half_width) * (stray * axis.half_width);
             }
         }
         finite(variances)
     }
 
-    /// For each row, a calibrated model's scaled deviation from not knowing the plant there. The calibration holds among
-    /// the data only, and a small network is sure of itself where it has never been. At d half-widths outside the data
-    /// this is [`STRAY`]·d²/(1 + d): next to nothing nearby, and in proportion to the distance far away.
+    /// For each row, the [`Calibration::stray`] deviation.
     fn strays(&self, features: &Matrix) -> Vec<f64> {
         let mut squares = vec![0.0; features.nrows()];
-        let boxes = if self.calibration.is_empty() { Vec::new() } else { self.trusted() };
-        for (feature, [low, high]) in boxes.into_iter().enumerate().filter(|(_, [low, high])| low < high) {
+        let Some(Calibration { stray, .. }) = self.calibration else { return squares };
+        for (feature, &[low, high]) in self.trusted.iter().enumerate().filter(|(_, [low, high])| low < high) {
             for (square, value) in squares.iter_mut().zip(features.col_as_slice(feature)) {
                 let outside = 2.0 * (value - value.clamp(low, high)) / (high - low);
                 *square += outside * outside;
             }
         }
-        squares.into_iter().map(|square: f64| STRAY * square / (1.0 + square.sqrt())).collect()
+        squares.into_iter().map(|square: f64| stray * square / (1.0 + square.sqrt())).collect()
     }
 
     /// F and d such that F·Fᵀ + d·I is one target's covariance between rows of features.
     pub fn covariance(&self, features: &Matrix, target: usize) -> Result<(Matrix, f64)> {
-        let Calibration { gain, floor } = self.unscaling(target);
-        let factor = self.map.factor(self.scaled(features)?.as_ref(), target)? * faer::Scale(gain.sqrt());
-        Ok((finite(factor)?, gain * self.map.floor() + floor))
+        let factor = self.map.factor(self.scaled(features)?.as_ref(), target)? * faer::Scale(self.gain(target).sqrt());
+        Ok((finite(factor)?, self.gain(target) * self.map.floor()))
     }
 
     /// For a linear or polynomial model, each target's coefficients by the name of the term, in the user's units.
@@ -154,11 +159,6 @@ impl Model {
             Map::Gp(_) => format!("{target} = f({}), a Gaussian process", features.join(", ")),
         };
         self.layout.targets.names.iter().enumerate().map(line).collect()
-    }
-
-    /// The box of features inside which it does not report being outside its data. Empty if that is not known.
-    pub fn trusted(&self) -> Vec<[f64; 2]> {
-        self.extents.as_ref().map(Extents::trusted).unwrap_or_default()
     }
 
     /// Refuses a log or a plant at another sample time.
@@ -189,11 +189,9 @@ impl Model {
     }
 
     /// From the map's scaled variance to the calibrated one in the user's units.
-    fn unscaling(&self, target: usize) -> Calibration {
-        let Calibration { gain, floor } =
-            self.calibration.get(target).copied().unwrap_or(Calibration { gain: 1.0, floor: 0.0 });
+    fn gain(&self, target: usize) -> f64 {
         let unit = self.scaling.targets[target].half_width;
-        Calibration { gain: gain * unit * unit, floor }
+        self.calibration.as_ref().map_or(1.0, |calibration| calibration.gains[target]) * unit * unit
     }
 }
 
@@ -215,7 +213,7 @@ impl Callback for Model {
     fn call(&self, arguments: &[f64], outputs: &mut [f64]) -> Result<()> {
         let predicted = self.predict(&Matrix::from_fn(1, arguments.len(), |_, feature| arguments[feature]))?;
         for (target, output) in outputs.iter_mut().enumerate() {
-            let limits = self.limits.get(target).filter(|_| self.layout.targets.picked(target).is_some());
+            let limits = self.limits.get(target).filter(|_| self.layout.targets.tape.picked(target).is_some());
             *output = limits.map_or(predicted[(0, target)], |limits| limits.value().clamp(predicted[(0, target)]));
         }
         Ok(())

@@ -76,7 +76,7 @@ impl Scaling {
             let mut found = false;
             for (stage, axes) in [(&layout.features, &mut self.features), (&layout.targets, &mut self.targets)] {
                 for (index, own) in stage.names.iter().enumerate() {
-                    let tap = stage.picked(index).map(|slot| &layout.sources[slot]).filter(|source| source.is_tap());
+                    let tap = layout.picked(stage, index).filter(|source| source.is_tap());
                     let by_column = tap.is_some_and(|source| source.column == *name);
                     found |= own == name || by_column;
                     if own == name || (by_column && !ranges.contains_key(own)) {
@@ -116,7 +116,7 @@ fn convert(mut matrix: Matrix, axes: &[Axis], by: impl Fn(Axis, f64) -> f64) -> 
 }
 
 /// The lowest and highest value of each feature and target in some data.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Extents {
     /// One pair for each feature.
     pub features: Vec<[f64; 2]>,

@@ -190,13 +190,12 @@ fn scale(values: &mut [f64], factor: f64) {
     );
 }
 
-/// The stored form: each column from the diagonal down.
 #[derive(Serialize, Deserialize)]
 struct Packed(Vec<f64>);
 
 impl From<Cholesky> for Packed {
     fn from(factor: Cholesky) -> Self {
-        Self((0..factor.size).flat_map(|j| factor.column(j)).copied().collect())
+        Self(factor.packed())
     }
 }
 
@@ -204,11 +203,23 @@ impl TryFrom<Packed> for Cholesky {
     type Error = &'static str;
 
     fn try_from(Packed(entries): Packed) -> Result<Self, Self::Error> {
+        Self::from_packed(&entries)
+    }
+}
+
+impl Cholesky {
+    /// Each column from the diagonal down.
+    pub fn packed(&self) -> Vec<f64> {
+        (0..self.size).flat_map(|j| self.column(j)).copied().collect()
+    }
+
+    /// The factor whose [`packed`](Self::packed) form this is.
+    pub fn from_packed(entries: &[f64]) -> Result<Self, &'static str> {
         let size = (2 * entries.len()).isqrt();
         if size * (size + 1) != 2 * entries.len() || !entries.iter().all(|entry| entry.is_finite()) {
             return Err("a Cholesky factor is not a triangle of finite numbers");
         }
-        let (mut lower, mut rest) = (Aligned::zeros(height(size) * size), &entries[..]);
+        let (mut lower, mut rest) = (Aligned::zeros(height(size) * size), entries);
         for j in 0..size {
             let column;
             (column, rest) = rest.split_at(size - j);

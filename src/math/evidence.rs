@@ -19,6 +19,8 @@ pub struct Prior {
     /// The factor by which a ridge may change in one iteration; 1 holds them. Early residuals are misfit and not
     /// noise, so a ridge that followed them at once would flatten the model before it had learned anything.
     pub pace: f64,
+    /// The a and b of a gamma prior on each precision, which makes the rule λ = (γ + a)·σ² / (|w|² + b).
+    pub hyperprior: [f64; 2],
 }
 
 /// A minimum under a [`Prior`].
@@ -62,6 +64,11 @@ impl Marquardt {
 }
 
 impl Prior {
+    /// With no preference among ridges.
+    pub fn new(groups: Vec<usize>, ridges: Vec<f64>, residuals: f64, pace: f64) -> Self {
+        Self { groups, ridges, residuals, pace, hyperprior: [0.0; 2] }
+    }
+
     /// A parameter's λ, raised to where rounding cannot make A indefinite.
     fn ridge(&self, parameter: usize, data: &Linearization) -> f64 {
         self.ridges[self.groups[parameter]].max(1e-13 * data.gram[(parameter, parameter)]).max(1e-200)
@@ -87,13 +94,15 @@ impl Prior {
     fn retune(&mut self, data: &Linearization, parameters: &[f64]) {
         let Some(determined) = self.factor(data).map(|factor| self.determined(&factor)) else { return };
         let noise = self.noise(data, determined.iter().sum());
-        let mut squares = vec![0.0; self.ridges.len()];
+        let mut squares = vec![self.hyperprior[1]; self.ridges.len()];
         self.groups.iter().zip(parameters).for_each(|(&group, value)| squares[group] += value * value);
         // Beyond these bounds a ridge is lost in rounding, or has already switched its group off.
         let typical = (0..parameters.len()).map(|i| data.gram[(i, i)]).sum::<f64>() / parameters.len() as f64;
         for ((ridge, determined), squares) in self.ridges.iter_mut().zip(determined).zip(squares) {
             if squares > 0.0 {
-                let paced = (determined * noise / squares).max(*ridge / self.pace).min(*ridge * self.pace);
+                let paced = ((determined + self.hyperprior[0]) * noise / squares)
+                    .max(*ridge / self.pace)
+                    .min(*ridge * self.pace);
                 *ridge = paced.max(1e-13 * typical).min(1e3 * typical);
             }
         }

@@ -29,6 +29,11 @@ impl Stream {
         Random { generator: ChaCha8Rng::from_seed(self.0), spare_normal: None }
     }
 
+    /// The stream that these bytes identify.
+    pub fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
     /// The bytes that identify the stream.
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
@@ -64,6 +69,11 @@ impl Random {
     #[inline]
     pub fn below(&mut self, count: usize) -> usize {
         ((u128::from(self.generator.next_u64()) * count as u128) >> 64) as usize
+    }
+
+    /// Exponential, with a mean of 1.
+    pub fn exponential(&mut self) -> f64 {
+        -libm::log(1.0 - self.uniform(0.0, 1.0))
     }
 
     /// Standard normal, by Marsaglia's polar method. rand_distr's sampler calls the platform's `ln` and `exp`.

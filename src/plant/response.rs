@@ -153,7 +153,7 @@ impl Output {
         let (blocks, residuals) = (modes.residuals.len() as f64, independent(&modes.residuals));
         let ridges = vec![modes.cost() * blocks / residuals; groups[groups.len() - 1] + 1];
         let method = Marquardt { iterations: 10, tolerance: 1e-3, damping: 1e-13, scaled: true };
-        let prior = Prior { groups: groups.clone(), ridges, residuals, pace: 30.0 };
+        let prior = Prior::new(groups.clone(), ridges, residuals, 30.0);
         let fitted = method.minimize_under(prior, &mut data, vec![0.0; groups.len()])?;
 
         let noise = fitted.noise.max(LEAST_NOISE * LEAST_NOISE * blocks / residuals);

@@ -104,14 +104,21 @@ impl Builder {
         for op in &tape.ops {
             copies.push(match op.map(|reg| copies[reg.0 as usize]) {
                 Op::Input(slot) => inputs[slot as usize],
-                Op::Unary(op, x) => self.unary(op, x),
-                Op::Binary(op, a, b) => self.binary(op, a, b),
-                Op::Select(test, yes, no) => self.select(test, yes, no),
                 Op::Call(number, arguments) => self.push(Op::Call(first_callback + number, arguments)),
-                other => self.push(other),
+                other => self.apply(other),
             });
         }
         copies
+    }
+
+    /// Any operation on its own registers.
+    pub fn apply(&mut self, op: Op) -> Reg {
+        match op {
+            Op::Unary(op, x) => self.unary(op, x),
+            Op::Binary(op, a, b) => self.binary(op, a, b),
+            Op::Select(test, yes, no) => self.select(test, yes, no),
+            other => self.push(other),
+        }
     }
 
     fn push(&mut self, op: Op) -> Reg {

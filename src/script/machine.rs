@@ -2,6 +2,7 @@
 
 use super::{Binary, Op, Reg, Tape, Unary};
 use crate::Result;
+use crate::math::kernel::LaneVec;
 
 /// How many samples a wide machine takes at once: enough to hide the cost of decoding an instruction.
 pub const LANES: usize = 16;
@@ -17,7 +18,14 @@ enum Code {
     Min,
     Max,
     Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
     And,
+    Neg,
+    Abs,
+    Sqrt,
+    Floor,
     Select,
     /// a·b + c, rounded twice like the two operations that it stands for.
     MulAdd,
@@ -46,7 +54,7 @@ pub struct Machine<'a, const W: usize = 1> {
     tape: &'a Tape,
     instructions: Vec<Instruction>,
     /// The input slots, then one register for each operation.
-    registers: Vec<[f64; W]>,
+    registers: LaneVec<W>,
     slots: usize,
     outputs: Vec<usize>,
     arguments: Vec<f64>,
@@ -69,7 +77,7 @@ impl<'a, const W: usize> Machine<'a, W> {
     /// Makes room for at least `slots` input slots, whether or not the tape reads them all.
     pub(crate) fn new(tape: &'a Tape, slots: usize) -> Self {
         let slots = slots.max(tape.slots());
-        let mut registers = vec![[0.0; W]; slots + tape.ops.len()];
+        let mut registers = LaneVec::zeros(slots + tape.ops.len());
         let place = |reg: Reg| place(tape, slots, reg) as u32;
         let mut readers = vec![0; tape.ops.len()];
         let mut read = |reg: Reg| {
@@ -95,7 +103,7 @@ impl<'a, const W: usize> Machine<'a, W> {
                     registers[slots + index] = [f64::from_bits(bits); W];
                     None
                 }
-                Op::Unary(op, x) => Some((Code::Unary(op), [place(x), 0, 0])),
+                Op::Unary(op, x) => Some((unary_code(op), [place(x), 0, 0])),
                 Op::Binary(op, a, b) => match op {
                     Binary::Add => absorb(b, a, Code::MulAdd).or_else(|| absorb(a, b, Code::MulAdd)),
                     Binary::Sub => absorb(b, a, Code::SubMul).or_else(|| absorb(a, b, Code::MulSub)),
@@ -123,6 +131,13 @@ impl<'a, const W: usize> Machine<'a, W> {
         }
     }
 
+    /// A machine that outlives its tape, which must call nothing.
+    pub(crate) fn standalone(tape: &Tape, slots: usize) -> Self {
+        static NO_CALLS: Tape = Tape { ops: Vec::new(), outputs: Vec::new(), callbacks: Vec::new() };
+        let Machine { instructions, registers, slots, outputs, arguments, returned, .. } = Machine::new(tape, slots);
+        Self { tape: &NO_CALLS, instructions, registers, slots, outputs, arguments, returned }
+    }
+
     /// The input slots. They keep their values from one evaluation to the next.
     #[inline(always)]
     pub(crate) fn slots_mut(&mut self) -> &mut [[f64; W]] {
@@ -141,45 +156,52 @@ impl<'a, const W: usize> Machine<'a, W> {
         let lanes = if W == 1 { 1 } else { lanes.min(W) };
         let registers = &mut self.registers[..];
         for instruction in &self.instructions {
-            let operand = |index: usize| &registers[instruction.operands[index] as usize];
+            let (operands, target) =
+                (instruction.operands.map(|operand| operand as usize), instruction.target as usize);
+            let operand = |index: usize| &registers[operands[index]];
             let two = |op: Binary| lanewise(operand(0), operand(1), op);
-            let result = match instruction.code {
-                Code::Add => two(Binary::Add),
-                Code::Sub => two(Binary::Sub),
-                Code::Mul => two(Binary::Mul),
-                Code::Div => two(Binary::Div),
-                Code::Min => two(Binary::Min),
-                Code::Max => two(Binary::Max),
-                Code::Less => two(Binary::Less),
-                Code::And => two(Binary::And),
-                Code::MulAdd => lanewise(&two(Binary::Mul), operand(2), Binary::Add),
-                Code::MulSub => lanewise(&two(Binary::Mul), operand(2), Binary::Sub),
-                Code::SubMul => lanewise(operand(2), &two(Binary::Mul), Binary::Sub),
+            // Each arm stores its own result, which would otherwise pass through the stack.
+            match instruction.code {
+                Code::Add => registers[target] = two(Binary::Add),
+                Code::Sub => registers[target] = two(Binary::Sub),
+                Code::Mul => registers[target] = two(Binary::Mul),
+                Code::Div => registers[target] = two(Binary::Div),
+                Code::Min => registers[target] = two(Binary::Min),
+                Code::Max => registers[target] = two(Binary::Max),
+                Code::Less => registers[target] = two(Binary::Less),
+                Code::LessOrEqual => registers[target] = two(Binary::LessOrEqual),
+                Code::Equal => registers[target] = two(Binary::Equal),
+                Code::NotEqual => registers[target] = two(Binary::NotEqual),
+                Code::And => registers[target] = two(Binary::And),
+                Code::Neg => registers[target] = each_lane(operand(0), Unary::Neg),
+                Code::Abs => registers[target] = each_lane(operand(0), Unary::Abs),
+                Code::Sqrt => registers[target] = each_lane(operand(0), Unary::Sqrt),
+                Code::Floor => registers[target] = each_lane(operand(0), Unary::Floor),
+                Code::MulAdd => registers[target] = lanewise(&two(Binary::Mul), operand(2), Binary::Add),
+                Code::MulSub => registers[target] = lanewise(&two(Binary::Mul), operand(2), Binary::Sub),
+                Code::SubMul => registers[target] = lanewise(operand(2), &two(Binary::Mul), Binary::Sub),
                 Code::Select => {
-                    let (test, yes, no) = (operand(0), operand(1), operand(2));
-                    std::array::from_fn(|lane| if test[lane] != 0.0 { yes[lane] } else { no[lane] })
+                    let (test, yes, no) = (*operand(0), *operand(1), *operand(2));
+                    registers[target] =
+                        std::array::from_fn(|lane| if test[lane] != 0.0 { yes[lane] } else { no[lane] });
                 }
                 Code::Unary(op) => {
-                    let mut result = *operand(0);
-                    result[..lanes].iter_mut().for_each(|x| *x = op.apply(*x));
-                    result
+                    registers[target] = *operand(0);
+                    registers[target][..lanes].iter_mut().for_each(|x| *x = op.apply(*x));
                 }
                 Code::Binary(op) => {
-                    let mut result = *operand(0);
-                    result[..lanes].iter_mut().zip(operand(1)).for_each(|(a, &b)| *a = op.apply(*a, b));
-                    result
+                    let (a, b) = (*operand(0), *operand(1));
+                    (0..lanes).for_each(|lane| registers[target][lane] = op.apply(a[lane], b[lane]));
                 }
                 Code::Call => {
-                    let op = &self.tape.ops[instruction.operands[0] as usize];
+                    let op = &self.tape.ops[operands[0]];
                     call(self.tape, op, self.slots, registers, lanes, &mut self.arguments, &mut self.returned)?;
-                    continue;
                 }
                 Code::Returned => {
-                    let returned = &self.returned[instruction.operands[0] as usize];
-                    std::array::from_fn(|lane| returned[lane * (returned.len() / W) + instruction.operands[1] as usize])
+                    let returned = &self.returned[operands[0]];
+                    registers[target] = std::array::from_fn(|lane| returned[lane * (returned.len() / W) + operands[1]]);
                 }
-            };
-            registers[instruction.target as usize] = result;
+            }
         }
         Ok(())
     }
@@ -199,14 +221,36 @@ fn code(op: Binary) -> Code {
         Binary::Min => Code::Min,
         Binary::Max => Code::Max,
         Binary::Less => Code::Less,
+        Binary::LessOrEqual => Code::LessOrEqual,
+        Binary::Equal => Code::Equal,
+        Binary::NotEqual => Code::NotEqual,
         Binary::And => Code::And,
         other => Code::Binary(other),
     }
 }
 
+fn unary_code(op: Unary) -> Code {
+    match op {
+        Unary::Neg => Code::Neg,
+        Unary::Abs => Code::Abs,
+        Unary::Sqrt => Code::Sqrt,
+        Unary::Floor => Code::Floor,
+        other => Code::Unary(other),
+    }
+}
+
+#[inline(always)]
+fn each_lane<const W: usize>(x: &[f64; W], op: Unary) -> [f64; W] {
+    let mut result = [0.0; W];
+    for lane in 0..W {
+        result[lane] = op.apply(x[lane]);
+    }
+    result
+}
+
 #[inline(always)]
 fn lanewise<const W: usize>(a: &[f64; W], b: &[f64; W], op: Binary) -> [f64; W] {
-    let mut result = *a;
+    let mut result = [0.0; W];
     for lane in 0..W {
         result[lane] = op.apply(a[lane], b[lane]);
     }

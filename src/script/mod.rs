@@ -9,6 +9,7 @@ mod lower;
 mod machine;
 mod maths;
 mod operators;
+mod recursion;
 mod scalar;
 mod tape;
 
@@ -21,5 +22,6 @@ pub use lower::Slow;
 pub(crate) use machine::LANES;
 pub use machine::Machine;
 pub use operators::{Binary, Unary};
+pub use recursion::Recursion;
 pub use scalar::{Scalar, Symbol};
 pub use tape::{Callback, Op, Reg, Tape};

@@ -81,6 +81,11 @@ impl<'t> Symbol<'t> {
         Self { tape, reg }
     }
 
+    /// The symbol for an input slot of this tape.
+    pub fn input(tape: &'t RefCell<Builder>, slot: usize) -> Self {
+        Self::new(tape, tape.borrow_mut().input(slot))
+    }
+
     fn with(self, write: impl FnOnce(&mut Builder) -> Reg) -> Self {
         Self { reg: write(&mut self.tape.borrow_mut()), ..self }
     }

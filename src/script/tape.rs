@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Binary, LANES, Machine, Unary};
+use super::{Binary, Builder, LANES, Machine, Recursion, Unary};
 use crate::Result;
 
 /// The result of one operation.
@@ -43,10 +43,15 @@ pub trait Callback: Debug + Send + Sync {
     fn derivative(&self) -> Option<Arc<dyn Callback>> {
         None
     }
+
+    /// What it is, if it has a memory.
+    fn recursion(&self) -> Option<&Recursion> {
+        None
+    }
 }
 
 /// A compiled function from input slots to outputs. One with callbacks cannot be serialised.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tape {
     pub(super) ops: Vec<Op>,
     pub(super) outputs: Vec<Reg>,
@@ -79,8 +84,8 @@ impl Tape {
         &self.outputs
     }
 
-    /// Whether every operation reads earlier registers only, and none calls out. Only a damaged file breaks the first.
-    pub fn stands_alone(&self) -> bool {
+    /// The tape of these operations, if each reads earlier registers only and none calls out.
+    pub fn from_ops(ops: Vec<Op>, outputs: Vec<Reg>) -> Option<Self> {
         let is_sound = |(index, op): (usize, &Op)| {
             let mut sound = !matches!(op, Op::Call(..) | Op::Returned(..));
             op.map(|reg| {
@@ -89,13 +94,41 @@ impl Tape {
             });
             sound
         };
-        self.ops.iter().enumerate().all(is_sound) && self.outputs.iter().all(|reg| (reg.0 as usize) < self.ops.len())
+        let sound = ops.iter().enumerate().all(is_sound) && outputs.iter().all(|reg| (reg.0 as usize) < ops.len());
+        sound.then_some(Self { ops, outputs, callbacks: Vec::new() })
+    }
+
+    /// The callback with this number.
+    pub fn callback(&self, number: u32) -> &dyn Callback {
+        &*self.callbacks[number as usize]
+    }
+
+    /// The input slots that it reads.
+    pub fn slots_read(&self) -> impl Iterator<Item = usize> + '_ {
+        self.ops.iter().filter_map(|op| if let Op::Input(slot) = op { Some(*slot as usize) } else { None })
+    }
+
+    /// The input slot that an output hands on unchanged, if it does.
+    pub fn picked(&self, output: usize) -> Option<usize> {
+        if let Op::Input(slot) = self.ops[self.outputs[output].0 as usize] { Some(slot as usize) } else { None }
+    }
+
+    /// The slot of each output, if all of them only hand one on.
+    pub fn picks(&self) -> Option<Vec<usize>> {
+        (0..self.outputs.len()).map(|output| self.picked(output)).collect()
+    }
+
+    /// The tape of one output alone.
+    pub fn only(&self, output: usize) -> Self {
+        let mut builder = Builder::default();
+        let inputs: Vec<Reg> = (0..self.slots()).map(|slot| builder.input(slot)).collect();
+        let outputs = builder.inline(self, &inputs);
+        builder.finish(&outputs[output..=output])
     }
 
     /// One more than the highest input slot that it reads.
     pub fn slots(&self) -> usize {
-        let slots = self.ops.iter().filter_map(|op| if let Op::Input(slot) = op { Some(slot + 1) } else { None });
-        slots.max().unwrap_or(0) as usize
+        self.slots_read().max().map_or(0, |slot| slot + 1)
     }
 
     /// Scratch space for evaluating the tape one sample at a time.

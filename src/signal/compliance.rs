@@ -99,7 +99,7 @@ impl ChannelLimits {
 }
 
 /// The samples, their first differences over `dt`, their second, and so on.
-pub(super) fn differences(samples: &[f64], dt: f64) -> impl Iterator<Item = Vec<f64>> {
+pub fn differences(samples: &[f64], dt: f64) -> impl Iterator<Item = Vec<f64>> {
     let next = move |values: &Vec<f64>| Some(values.windows(2).map(|pair| (pair[1] - pair[0]) / dt).collect());
     std::iter::successors(Some(samples.to_vec()), next)
 }

@@ -156,13 +156,6 @@ impl ChannelLimits {
             None => Ok(()),
         }
     }
-
-    /// The nearest value to `wanted` that keeps the value and velocity limits one step of `dt` after `previous`.
-    #[inline]
-    pub fn clamp_step(&self, previous: f64, wanted: f64, dt: f64) -> f64 {
-        let reachable = Interval::new(previous + self.velocity().low * dt, previous + self.velocity().high * dt);
-        self.value().clamp(reachable.clamp(wanted))
-    }
 }
 
 impl Limits {

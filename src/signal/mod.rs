@@ -17,6 +17,7 @@ mod spline;
 mod waveform;
 
 pub use chirp::{Chirp, Sweep};
+pub(crate) use compliance::differences;
 pub use limiter::Limiter;
 pub use limits::{ChannelLimits, DERIVATIVES, Interval, Limits};
 pub use multisine::{Multisine, Tone};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::caps::Cap;
 use crate::learn::network::{Architecture, Network, Pass, Regression};
 use crate::math::kernel::Aligned;
-use crate::math::{Cholesky, Linearization, Matrix, Problem, View, gram_in_chunks, map_rows};
+use crate::math::{Cholesky, Linearization, Matrix, Problem, View, gram_in_chunks, map_rows, stats};
 use crate::{Error, Result};
 
 /// The most parameters for which a network's whole Fisher matrix is formed. A larger network's covers only the output
@@ -22,26 +22,29 @@ inventory::submit!(SIZE);
 /// A Gaussian posterior on a model's parameters, with the covariance S²·(JᵀJ + damping·I)⁻¹.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fisher {
-    root: Cholesky,
-    noise: f64,
+    /// The factor of JᵀJ + damping·I.
+    pub root: Cholesky,
+    /// S², for each output. Where J weighs the outputs by their noise, it is the same for all.
+    pub noise: Vec<f64>,
 }
 
 impl Fisher {
-    /// From JᵀJ and the sum of squared residuals over some rows, with the paper's S² = squares / (2·rows).
-    pub fn new(gram: View, squares: f64, rows: usize, damping: Option<f64>) -> Result<Self> {
-        let noise = squares / (2 * rows) as f64;
+    /// From JᵀJ and each output's sum of squared residuals over some rows, with the paper's S² = squares / (2·rows).
+    pub fn new(gram: View, squares: &[f64], rows: usize, damping: Option<f64>) -> Result<Self> {
+        let noise: Vec<f64> = squares.iter().map(|squares| squares / (2 * rows) as f64).collect();
         let trace: f64 = gram.diagonal().column_vector().iter().sum();
-        let damping = damping.unwrap_or((noise + 1e-14 * trace).max(1e-200));
+        let damping = damping.unwrap_or((stats::extent(&noise).0 + 1e-14 * trace).max(1e-200));
         Self::with_damping(gram, |_| damping, noise)
     }
 
     /// From JᵀJ, the damping of each parameter, and S².
-    pub fn with_damping(gram: View, damping: impl Fn(usize) -> f64, noise: f64) -> Result<Self> {
-        let root = Cholesky::with_diagonal(gram, damping).filter(|_| noise.is_finite()).ok_or_else(|| {
-            Error::failed("the Fisher matrix is singular")
-                .hint("raise `damping`, or leave it out")
-                .argument("estimator")
-        })?;
+    pub fn with_damping(gram: View, damping: impl Fn(usize) -> f64, noise: Vec<f64>) -> Result<Self> {
+        let root =
+            Cholesky::with_diagonal(gram, damping).filter(|_| stats::mean(&noise).is_finite()).ok_or_else(|| {
+                Error::failed("the Fisher matrix is singular")
+                    .hint("raise `damping`, or leave it out")
+                    .argument("estimator")
+            })?;
         Ok(Self { root, noise })
     }
 
@@ -54,37 +57,20 @@ impl Fisher {
         damping: Option<f64>,
     ) -> Result<Self> {
         let (architecture, parameters) = (network.architecture(), network.member(0));
-        let mut problem = Regression { architecture, x, y };
+        let mut problem = Regression::new(architecture, x, y);
         if known.is_some() || parameters.len() <= WHOLE {
             let sums = known.map_or_else(|| problem.linearize(&parameters), Ok)?;
-            return Self::new(sums.gram.as_ref(), sums.cost, x.nrows(), damping);
+            return Self::new(sums.gram.as_ref(), &vec![sums.cost / y.ncols() as f64; y.ncols()], x.nrows(), damping);
         }
         let gram = gram_in_chunks(x.nrows(), SIZE.check(architecture.features() as f64)?, |rows, mut chunk| {
             chunk.copy_from(architecture.last_features(&parameters, x.subrows(rows.start, rows.len())));
         });
-        Self::new(gram.as_ref(), problem.cost(&parameters)?, x.nrows(), damping)
+        Self::new(gram.as_ref(), &problem.squares(&parameters), x.nrows(), damping)
     }
 
-    /// S².
-    pub fn noise(&self) -> f64 {
-        self.noise
-    }
-
-    /// The factor of JᵀJ + damping·I.
-    pub fn root(&self) -> &Cholesky {
-        &self.root
-    }
-
-    /// The variance for each row of gradients.
-    pub fn variances(&self, gradients: View) -> Vec<f64> {
-        self.root.quadratic_forms(gradients).into_iter().map(|form| self.noise * form).collect()
-    }
-
-    /// F such that F·Fᵀ is the covariance between the rows of gradients.
-    pub fn factor(&self, gradients: View) -> Matrix {
-        let mut factor = self.root.whiten(gradients);
-        factor *= faer::Scale(self.noise.sqrt());
-        factor
+    /// F such that F·Fᵀ is one output's covariance between the rows of its gradients.
+    pub fn factor(&self, gradients: View, output: usize) -> Matrix {
+        self.root.whiten(gradients) * faer::Scale(self.noise[output].sqrt())
     }
 
     pub(super) fn network_variances(&self, network: &Network, x: View) -> Matrix {
@@ -96,17 +82,14 @@ impl Fisher {
             pass.forward(&parameters, |_, _| ());
             for output in 0..architecture.outputs {
                 if is_whole {
-                    pass.differentiate(&parameters, output, rows.nrows());
+                    pass.differentiate(&parameters, [output], rows.nrows());
                     pass.jacobian(gradients);
-                } else if output == 0 {
-                    pass.features(gradients);
                 } else {
-                    variances.copy_within(..height, output * height);
-                    continue;
+                    pass.features(gradients);
                 }
                 let variances = &mut variances[output * height..][..height];
                 self.root.panel_forms(gradients, variances);
-                variances.iter_mut().for_each(|variance| *variance *= self.noise);
+                variances.iter_mut().for_each(|variance| *variance *= self.noise[output]);
             }
         })
     }
@@ -114,10 +97,10 @@ impl Fisher {
     pub(super) fn network_factor(&self, network: &Network, x: View, output: usize) -> Matrix {
         let (architecture, parameters) = (network.architecture(), network.member(0));
         let gradients = match self.is_whole(architecture) {
-            true => architecture.jacobian(&parameters, x, output),
+            true => architecture.jacobian(&parameters, x, output..output + 1),
             false => architecture.last_features(&parameters, x),
         };
-        self.factor(gradients.as_ref())
+        self.factor(gradients.as_ref(), output)
     }
 
     fn is_whole(&self, architecture: &Architecture) -> bool {
@@ -131,10 +114,5 @@ impl Fisher {
                  `bagging()` covers them all"
             )
         })
-    }
-
-    pub(super) fn fits(&self, network: &Network) -> bool {
-        let sizes = [network.architecture().parameters(), network.architecture().features()];
-        sizes.contains(&self.root.size()) && self.noise >= 0.0 && self.noise.is_finite()
     }
 }

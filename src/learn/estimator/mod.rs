@@ -111,8 +111,10 @@ impl Estimator {
                 let trained = mlp.train(x, y, Plan { dropout: rate, ..single })?;
                 let decay = if let Training::Descent(descent) = trained.training { descent.weight_decay } else { 0.0 };
                 let floor = 2.0 * x.nrows() as f64 * decay / ((1.0 - rate) * length_scale * length_scale);
-                let dropout = Dropout { rate, passes, floor, stream: stream.child("passes") };
-                Ok((trained, Posterior::Dropout(dropout)))
+                let mut random = stream.child("passes").random();
+                let mut layer = |&width: &usize| (0..width).filter(|_| random.uniform(0.0, 1.0) < rate).collect();
+                let dropped = (0..passes).map(|_| mlp.hidden.iter().map(&mut layer).collect()).collect();
+                Ok((trained, Posterior::Dropout(Dropout { rate, floor, dropped })))
             }
         }
     }
@@ -140,17 +142,5 @@ impl Posterior {
     /// The part of every variance that is independent from row to row: dropout's inverse precision.
     pub fn floor(&self) -> f64 {
         if let Self::Dropout(dropout) = self { dropout.floor } else { 0.0 }
-    }
-
-    /// Whether it can serve this network. Only a damaged file gives a pair that does not fit.
-    pub fn fits(&self, network: &Network) -> bool {
-        match *self {
-            Self::Fisher(ref fisher) => fisher.fits(network),
-            Self::Bagging => network.members() >= 2,
-            Self::Dropout(Dropout { rate, passes, floor, .. }) => {
-                let settings = Estimator::Dropout { rate, passes, length_scale: 1.0 };
-                settings.check().is_ok() && floor >= 0.0 && floor.is_finite()
-            }
-        }
     }
 }

@@ -5,16 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::network::{Network, Pass};
 use crate::math::simd::{Real, vectorized};
-use crate::math::{Matrix, Stream, View, map_rows};
+use crate::math::{Matrix, View, map_rows};
 
 /// The passes of a network that was trained with dropout. Every row sees the same ones, so each is a function.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Dropout {
-    pub(super) rate: f64,
-    pub(super) passes: usize,
+    /// The share of units that is dropped.
+    pub rate: f64,
     /// The inverse of the model's precision.
-    pub(super) floor: f64,
-    pub(super) stream: Stream,
+    pub floor: f64,
+    /// For each pass and hidden layer, the units that are dropped.
+    pub dropped: Vec<Vec<Vec<usize>>>,
 }
 
 pub(super) fn variances(network: &Network, dropout: Option<&Dropout>, x: View) -> Matrix {
@@ -37,17 +38,15 @@ struct Sampler<'a, T> {
     /// Every member's. With dropout, the weights that leave a hidden layer make up for its dropped units.
     parameters: Vec<T>,
     /// For each pass and hidden layer, the units that are dropped. Sorted, so that a pass often begins as the one before.
-    masks: Vec<Vec<Vec<usize>>>,
+    masks: Vec<&'a Vec<Vec<usize>>>,
     dropout: Option<&'a Dropout>,
 }
 
 impl<'a, T: Real + WithDType> Sampler<'a, T> {
     fn new(network: &'a Network, dropout: Option<&'a Dropout>) -> Self {
         let (mut masks, mut parameters) = (Vec::new(), network.flat());
-        if let Some(&Dropout { rate, passes, stream, .. }) = dropout {
-            let mut random = stream.random();
-            let mut layer = |&width: &usize| (0..width).filter(|_| random.uniform(0.0, 1.0) < rate).collect();
-            masks = (0..passes).map(|_| network.architecture().hidden.iter().map(&mut layer).collect()).collect();
+        if let Some(Dropout { rate, dropped, .. }) = dropout {
+            masks.extend(dropped);
             masks.sort();
             for layer in &network.architecture().layers()[1..] {
                 for unit in parameters[layer.range()].chunks_exact_mut(layer.stride()) {
@@ -59,7 +58,7 @@ impl<'a, T: Real + WithDType> Sampler<'a, T> {
     }
 
     fn count(&self) -> usize {
-        self.dropout.map_or(self.network.members(), |dropout| dropout.passes)
+        self.dropout.map_or(self.network.members(), |dropout| dropout.dropped.len())
     }
 
     /// Shows each sample's outputs to `visit`.
@@ -67,7 +66,7 @@ impl<'a, T: Real + WithDType> Sampler<'a, T> {
         let size = self.parameters.len() / self.network.members();
         for index in 0..self.count() {
             if let Some(masks) = self.masks.get(index) {
-                let before = index.checked_sub(1).map(|before| &self.masks[before]);
+                let before = index.checked_sub(1).map(|before| self.masks[before]);
                 let same = before.map(|before| masks.iter().zip(before).take_while(|(a, b)| a == b).count());
                 if same != Some(masks.len()) {
                     pass.predict_without(&self.parameters, masks, same);

@@ -59,9 +59,9 @@ pub struct Process {
     /// The constant.
     pub offset: f64,
     /// L.
-    prior: Cholesky,
+    pub prior: Cholesky,
     /// The factor of ΦᵀΦ + noise²·I.
-    precision: Cholesky,
+    pub precision: Cholesky,
 }
 
 impl Gp {
@@ -182,14 +182,6 @@ impl Process {
             Some(j) => open[j][i],
             None => self.kernel.noise * known[(i, j)],
         })
-    }
-
-    /// Whether its parts have the sizes that this many features need.
-    pub(crate) fn fits(&self, features: usize) -> bool {
-        let points = self.weights.len();
-        (self.inducing.shape(), self.prior.size(), self.precision.size())
-            == ((points, features), points, points + features + 1)
-            && (self.kernel.lengths.len(), self.slopes.len()) == (features, features)
     }
 
     pub(crate) fn basis(&self, x: View) -> Matrix {

@@ -65,7 +65,8 @@ impl Table {
             Ok(())
         })?;
         let oldest = |feature: usize| {
-            let sources = layout.features.reads(feature).map(|slot| &layout.sources[slot]);
+            let own = layout.features.tape.only(feature);
+            let sources = own.slots_read().map(|slot| &layout.sources[slot]);
             let oldest = sources.min_by_key(|source| source.first);
             oldest.map_or_else(Default::default, |source| (source.column.clone(), source.first.unsigned_abs() as usize))
         };

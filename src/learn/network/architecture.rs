@@ -111,6 +111,26 @@ impl Architecture {
         (self.parameters() - self.output_layer().offset) / self.outputs
     }
 
+    /// The index of the weight to an output from one of those [`features`](Self::features).
+    pub fn last_weight(&self, output: usize, feature: usize) -> usize {
+        let last = self.output_layer();
+        match self.bypass_layer().filter(|_| feature >= last.stride()) {
+            Some(bypass) => bypass.weight(output, feature - last.stride()),
+            None => last.weight(output, feature),
+        }
+    }
+
+    /// For each parameter, 1 in the linear part and else 0. With a ridge for each, flattening the hidden layers does not
+    /// bias the linear part.
+    pub fn groups(&self) -> Vec<usize> {
+        let mut groups = vec![0; self.parameters()];
+        if let Some(bypass) = self.bypass_layer() {
+            groups[bypass.range()].fill(1);
+            (0..self.outputs).for_each(|output| groups[self.output_layer().bias(output)] = 1);
+        }
+        groups
+    }
+
     /// Glorot's uniform weights. Biases and the bypass are zero.
     pub fn initial(&self, stream: Stream) -> Vec<f64> {
         let (mut parameters, mut random) = (vec![0.0; self.parameters()], stream.random());

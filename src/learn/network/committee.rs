@@ -1,5 +1,7 @@
 //! A trained network: one or more members of one architecture.
 
+use std::ops::Range;
+
 use candle_core::{DType, Device, Tensor, WithDType};
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +22,13 @@ pub struct Network {
 impl Network {
     /// A network of one member, from its flat parameters.
     pub fn new(architecture: Architecture, parameters: &[f64]) -> Result<Self> {
-        Self::from_tensor(architecture, Tensor::from_slice(parameters, (1, parameters.len()), &Device::Cpu)?, 1)
+        Self::of_members(architecture, vec![parameters.into()], 1)
+    }
+
+    /// A network from each member's flat parameters, of which at most `control` give the prediction.
+    pub fn of_members(architecture: Architecture, members: Vec<Vec<f64>>, control: usize) -> Result<Self> {
+        let control = control.min(members.len());
+        Self::from_tensor(architecture, Tensor::new(members, &Device::Cpu)?, control)
     }
 
     /// A network from a tensor of `f32` or `f64` with a row of parameters for each member.
@@ -85,11 +93,11 @@ impl Architecture {
         self.predict_mean(&[parameters], x)
     }
 
-    /// The derivatives of one output: a column for each parameter.
-    pub fn jacobian(&self, parameters: &[f64], x: View, output: usize) -> Matrix {
+    /// The derivatives of the sum of some outputs: a column for each parameter.
+    pub fn jacobian(&self, parameters: &[f64], x: View, outputs: Range<usize>) -> Matrix {
         self.map_rows(x, self.parameters(), |pass, rows, out| {
             pass.forward(parameters, |_, _| ());
-            pass.differentiate(parameters, output, rows);
+            pass.differentiate(parameters, outputs.clone(), rows);
             pass.jacobian(out);
         })
     }
@@ -98,7 +106,7 @@ impl Architecture {
     pub fn input_jacobian(&self, parameters: &[f64], x: View, output: usize) -> Matrix {
         self.map_rows(x, self.inputs, |pass, rows, out| {
             pass.forward(parameters, |_, _| ());
-            pass.differentiate(parameters, output, rows);
+            pass.differentiate(parameters, [output], rows);
             out.copy_from_slice(pass.input_deltas(parameters));
         })
     }

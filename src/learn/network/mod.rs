@@ -16,8 +16,8 @@ pub use architecture::{Architecture, Layer};
 pub use committee::Network;
 pub use descent::{Descent, Rule};
 pub use evaluator::Evaluator;
-pub(crate) use normal_equations::Regression;
-pub(crate) use pass::Pass;
+pub(crate) use normal_equations::{Regression, balance};
+pub(crate) use pass::{Pass, multiply};
 pub use training::{Mlp, Plan, SecondOrder, Trained, Training};
 
 /// The error for a setting of training, or of an estimator, that is out of its range.

@@ -11,7 +11,7 @@ use super::{Architecture, Pass};
 use crate::Result;
 use crate::math::kernel::{Aligned, Part, chunk_height, chunks, dots};
 use crate::math::simd::vectorized;
-use crate::math::{Linearization, Matrix, Problem, View, dot, sum_over_rows};
+use crate::math::{Linearization, Matrix, Problem, View, dot, stats, sum_over_rows};
 
 /// How many outputs' deltas, products of two deltas and products of two inputs are held at once.
 const OUTPUTS: usize = 8;
@@ -19,7 +19,7 @@ const UNIT_PAIRS: usize = 120;
 const INPUT_PAIRS: usize = 8;
 
 /// The normal equations in all the parameters. J is never formed.
-fn normal_equations(architecture: &Architecture, parameters: &[f64], x: View, y: View) -> Linearization {
+fn normal_equations(&Regression { architecture, x, y, ref weights }: &Regression, parameters: &[f64]) -> Linearization {
     let blocks = blocks(architecture);
     let count = blocks.last().map_or(0, |block| block.sums.end);
     let sums = sum_over_rows(x.nrows(), count, UNIT_PAIRS + INPUT_PAIRS, |share, sums, panel| {
@@ -32,12 +32,13 @@ fn normal_equations(architecture: &Architecture, parameters: &[f64], x: View, y:
             pass.forward(parameters, |_, _| ());
             for outputs in chunks(0..architecture.outputs, OUTPUTS) {
                 for (output, deltas) in outputs.clone().zip(deltas.chunks_exact_mut(length)) {
-                    pass.differentiate(parameters, output, chunk.len());
+                    pass.differentiate(parameters, [output], chunk.len());
                     deltas.copy_from_slice(pass.deltas());
                     // The first input has no delta, so its column is free.
                     let (targets, predictions) = (y.col(output).subrows(chunk.start, chunk.len()), pass.outputs());
                     let residuals = predictions[output * height..].iter().zip(targets.iter()).map(|(a, b)| a - b);
                     deltas.iter_mut().zip(residuals).for_each(|(place, residual)| *place = residual);
+                    deltas.iter_mut().filter(|_| weights.len() > 1).for_each(|delta| *delta *= weights[output]);
                 }
                 let deltas = Buffers { numbers: &deltas[..length * outputs.len()], length, height };
                 let values = Buffers { numbers: pass.values(), length, height };
@@ -155,21 +156,46 @@ impl Buffers<'_> {
     }
 }
 
-/// The squared error of a network on rows of inputs and targets.
+/// Weights that make errors with these sums of squares equally large, and whose product is 1. With them, least squares
+/// is the most likely fit when each output has its own noise.
+pub(crate) fn balance(squares: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    /// The weights of two outputs differ by at most the root of this, so that an exact one leaves the other a say.
+    const RANGE: f64 = 1e8;
+    let squares: Vec<f64> = squares.into_iter().collect();
+    let floor = (squares.iter().sum::<f64>() / RANGE).max(f64::MIN_POSITIVE);
+    let logarithms: Vec<f64> = squares.iter().map(|squares| libm::log(squares.max(floor))).collect();
+    logarithms.iter().map(|own| libm::exp((stats::mean(&logarithms) - own) / 2.0)).collect()
+}
+
+/// The squared error of a network on rows of inputs and targets. Each linearisation balances the outputs anew.
 pub(crate) struct Regression<'a> {
-    pub architecture: &'a Architecture,
-    pub x: View<'a>,
-    pub y: View<'a>,
+    architecture: &'a Architecture,
+    x: View<'a>,
+    y: View<'a>,
+    weights: Vec<f64>,
+}
+
+impl<'a> Regression<'a> {
+    pub fn new(architecture: &'a Architecture, x: View<'a>, y: View<'a>) -> Self {
+        Self { architecture, x, y, weights: vec![1.0; y.ncols()] }
+    }
+
+    /// Each output's sum of squared errors.
+    pub fn squares(&self, parameters: &[f64]) -> Vec<f64> {
+        let residuals = self.architecture.predict(parameters, self.x) - self.y;
+        (0..residuals.ncols()).map(|output| residuals.col_as_slice(output)).map(|r| dot(r, r)).collect()
+    }
 }
 
 impl Problem for Regression<'_> {
     fn cost(&mut self, parameters: &[f64]) -> Result<f64> {
-        let mut residuals = self.architecture.predict(parameters, self.x);
-        residuals -= self.y;
-        Ok((0..residuals.ncols()).map(|output| residuals.col_as_slice(output)).map(|r| dot(r, r)).sum())
+        Ok(self.squares(parameters).iter().zip(&self.weights).map(|(squares, weight)| weight * weight * squares).sum())
     }
 
     fn linearize(&mut self, parameters: &[f64]) -> Result<Linearization> {
-        Ok(normal_equations(self.architecture, parameters, self.x, self.y))
+        if self.weights.len() > 1 {
+            self.weights = balance(self.squares(parameters));
+        }
+        Ok(normal_equations(self, parameters))
     }
 }

@@ -188,12 +188,12 @@ impl<T: Real> Pass<T> {
         }
     }
 
-    /// After `forward`: runs `backward` for one output, with zeros past the first `rows`.
-    pub fn differentiate(&mut self, parameters: &[T], output: usize, rows: usize) {
+    /// After `forward`: runs `backward` for the sum of some outputs, with zeros past the first `rows`.
+    pub fn differentiate(&mut self, parameters: &[T], outputs: impl IntoIterator<Item = usize>, rows: usize) {
         let height = self.height;
         let seeds = self.outputs_and_seeds().1;
         seeds.fill(T::of(0.0));
-        seeds[output * height..][..rows].fill(T::of(1.0));
+        outputs.into_iter().for_each(|output| seeds[output * height..][..rows].fill(T::of(1.0)));
         self.backward(parameters);
     }
 
@@ -227,7 +227,7 @@ impl<T: Real> Pass<T> {
     }
 }
 
-pub(super) fn multiply<T: Real>(values: &mut [T], factors: &[T]) {
+pub(crate) fn multiply<T: Real>(values: &mut [T], factors: &[T]) {
     vectorized(
         #[inline(always)]
         || {

@@ -239,19 +239,13 @@ impl SecondOrder {
         let spread = |data: View| Matrix::from_fn(rows, data.ncols(), |i, j| data[(i * all / rows, j)]);
         let (x, y) = (spread(x), spread(y));
 
-        // The linear part has a ridge of its own, so that flattening the hidden layers does not bias it.
-        let mut groups = vec![0; architecture.parameters()];
-        if let Some(bypass) = architecture.bypass_layer() {
-            groups[bypass.range()].fill(1);
-            (0..y.ncols()).for_each(|output| groups[architecture.output_layer().bias(output)] = 1);
-        }
         let residuals = (rows * y.ncols()) as f64;
         let (ridge, pace) = self.ridge.map_or((1e-6, 3.0), |ridge| (ridge, 1.0));
-        let prior = Prior { groups, ridges: vec![ridge * residuals; 2], residuals, pace };
+        let prior = Prior::new(architecture.groups(), vec![ridge * residuals; 2], residuals, pace);
 
         let method = Marquardt { iterations: self.iterations, tolerance: 1e-7, damping: 1e-3, scaled: false };
         let fit = |(member, start)| {
-            let mut problem = Regression { architecture, x: x.as_ref(), y: y.as_ref() };
+            let mut problem = Regression::new(architecture, x.as_ref(), y.as_ref());
             let Regularized { minimum, .. } = method.minimize_under(prior.clone(), &mut problem, start)?;
             Ok((minimum.parameters, (member == 0 && rows == all).then_some(minimum.linearization)))
         };

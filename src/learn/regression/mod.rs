@@ -11,4 +11,4 @@ pub use coefficients::equation;
 pub use fit::Regression;
 pub(crate) use polynomial::Products;
 pub use polynomial::{Monomial, Polynomial, Sum};
-pub use spread::Spread;
+pub use spread::{Members, Spread};

@@ -23,7 +23,7 @@ pub enum Spread {
 
 /// One target's members.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Members(#[serde(with = "crate::math::matrix")] Matrix);
+pub struct Members(#[serde(with = "crate::math::matrix")] pub Matrix);
 
 impl Spread {
     pub(crate) fn estimate(
@@ -38,7 +38,7 @@ impl Spread {
                 let fisher = |(target, sum)| {
                     let Linearization { gram, cost, .. } =
                         Linearization::from_gram(grams(sum, target, data, 1)?[0].as_ref());
-                    Fisher::new(gram.as_ref(), cost, rows, damping)
+                    Fisher::new(gram.as_ref(), &[cost], rows, damping)
                 };
                 targets.map(fisher).collect::<Result<_>>().map(Self::Fisher)
             }
@@ -58,7 +58,7 @@ impl Spread {
     /// F such that F·Fᵀ is one target's covariance between the rows.
     pub(crate) fn factor(&self, sum: &Sum, target: usize, x: View) -> Matrix {
         match self {
-            Self::Fisher(fishers) => fishers[target].factor(sum.table(x).as_ref()),
+            Self::Fisher(fishers) => fishers[target].factor(sum.table(x).as_ref(), 0),
             Self::Members(members) => math::product(sum.table(x).as_ref(), members[target].0.as_ref()),
         }
     }
@@ -71,15 +71,6 @@ impl Spread {
             }
         }
         variances
-    }
-
-    /// Whether it is for this polynomial. Only a damaged file gives a pair that is not.
-    pub(crate) fn fits(&self, polynomial: &Polynomial) -> bool {
-        let terms = polynomial.sums.iter().map(|sum| sum.terms.len());
-        match self {
-            Self::Fisher(fishers) => terms.eq(fishers.iter().map(|fisher| fisher.root().size())),
-            Self::Members(members) => terms.eq(members.iter().map(|members| members.0.nrows())),
-        }
     }
 }
 
@@ -114,7 +105,7 @@ fn bootstrap(grams: &[Matrix], members: usize, stream: Stream) -> Members {
     let terms = grams[0].ncols() - 1;
     let refit = |member: usize| {
         let mut random = stream.child("bootstrap").index(member as u64).random();
-        let weighted = grams.iter().map(|gram| gram * faer::Scale(-libm::log(1.0 - random.uniform(0.0, 1.0))));
+        let weighted = grams.iter().map(|gram| gram * faer::Scale(random.exponential()));
         let sum = weighted.fold(Matrix::zeros(terms + 1, terms + 1), |sum, gram| sum + gram);
         let Linearization { gram, gradient, .. } = Linearization::from_gram(sum.as_ref());
         let factor = Cholesky::with_diagonal(gram.as_ref(), |i| 1e-12 * gram[(i, i)] + 1e-200);

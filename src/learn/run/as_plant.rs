@@ -1,8 +1,9 @@
 //! A forward model as a plant.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::Stepper;
+use super::{Status, Step, Stepper};
 use crate::data::Roles;
 use crate::learn::Model;
 use crate::math::Random;
@@ -16,16 +17,16 @@ impl Model {
     pub fn as_plant(&self) -> Result<Plant> {
         let writes = &self.layout.steppable()?.writes;
         let next = writes.iter().map(|write| write.shift).min().unwrap_or(0);
-        if let Some((name, _)) = self.layout.given().into_iter().find(|&(_, newest)| newest >= next) {
+        if let Some((name, _)) = self.layout.read_only().into_iter().find(|&(_, newest)| newest >= next) {
             return Err(Error::invalid(format!("this model cannot be a plant: its outputs answer `{name}` at once"))
                 .hint(
                     "a plant is a forward model whose inputs act after a sample: fit or identify it with `delay: 1`",
                 ));
         }
-        let inputs: Vec<String> = self.layout.given().into_iter().map(|(name, _)| name.into()).collect();
+        let inputs: Vec<String> = self.layout.read_only().into_iter().map(|(name, _)| name.into()).collect();
         let outputs: Vec<String> = writes.iter().map(|write| write.column.clone()).collect();
-        let numbers = |names: &[String]| names.iter().map(|name| self.layout.column_number(name)).collect();
-        let dynamics = Learned { model: self.clone(), next, inputs: numbers(&inputs), outputs: numbers(&outputs) };
+        let fresh = inputs.iter().map(|name| (self.layout.column_number(name), next - 1..=next - 1)).collect();
+        let dynamics = Learned { model: self.clone(), step: Step::guarded(self)?.into(), next, fresh };
         let roles = Roles { inputs, states: outputs.clone(), outputs };
         Plant::simulated(self.dt.unwrap_or(1.0), roles, Arc::new(dynamics))
     }
@@ -34,17 +35,18 @@ impl Model {
 #[derive(Debug)]
 struct Learned {
     model: Model,
+    step: Arc<Step>,
     /// The shift at which a step yields the plant's next row.
     next: i32,
-    inputs: Vec<usize>,
-    outputs: Vec<usize>,
+    /// The inputs' columns, with the shift of the plant's present row.
+    fresh: Vec<(usize, RangeInclusive<i32>)>,
 }
 
 impl Dynamics for Learned {
     fn rollouts(&self, starts: &[Vec<f64>], _: Option<Vec<Random>>) -> Result<Box<dyn Rollouts + '_>> {
         Ok(match starts.len() {
-            1 => Box::new(Running::<1>::new(self, 1)?),
-            lanes => Box::new(Running::<LANES>::new(self, lanes)?),
+            1 => Box::new(Running::<1>::new(self, 1)),
+            lanes => Box::new(Running::<LANES>::new(self, lanes)),
         })
     }
 }
@@ -58,11 +60,11 @@ struct Running<'a, const W: usize> {
 }
 
 impl<'a, const W: usize> Running<'a, W> {
-    fn new(plant: &'a Learned, lanes: usize) -> Result<Self> {
-        let steppers =
-            (0..lanes.div_ceil(W)).map(|_| Stepper::new(&plant.model, lanes.min(W))).collect::<Result<_>>()?;
-        let at_rest = plant.outputs.iter().flat_map(|&column| std::iter::repeat_n(plant.model.rest[column], lanes));
-        Ok(Self { plant, steppers, lanes, values: at_rest.collect(), steps: 0 })
+    fn new(plant: &'a Learned, lanes: usize) -> Self {
+        let steppers = (0..lanes.div_ceil(W)).map(|_| Stepper::new(&plant.model, plant.step.clone(), lanes.min(W)));
+        let at_rest =
+            plant.step.pushes.iter().flat_map(|&(line, _)| std::iter::repeat_n(plant.step.lines[line], lanes));
+        Self { plant, steppers: steppers.collect(), lanes, values: at_rest.collect(), steps: 0 }
     }
 }
 
@@ -72,23 +74,22 @@ impl<const W: usize> Rollouts for Running<'_, W> {
     }
 
     fn step(&mut self, inputs: &[f64]) -> Result<()> {
-        // The plant's present row is one before the next, both before a step and, as "now" moves on, after it.
-        let present = self.plant.next - 1;
+        self.steps += 1;
         for (stepper, first) in self.steppers.iter_mut().zip((0..).step_by(W)) {
             let count = W.min(self.lanes - first);
-            for (&column, channel) in self.plant.inputs.iter().zip(inputs.chunks(self.lanes)) {
-                stepper.sample(column, present)[..count].copy_from_slice(&channel[first..][..count]);
+            let given =
+                |input: usize, _| std::array::from_fn(|lane| inputs[input * self.lanes + first + lane.min(count - 1)]);
+            stepper.step(&self.plant.fresh, Some(given), |_| ())?;
+            if (0..count).any(|lane| stepper.status(lane) == Status::BadInput) {
+                let message = format!("the model that serves as the plant is no longer finite at step {}", self.steps);
+                return Err(Error::failed(message)
+                    .hint("keep the inputs within its training data, or fit it with `horizon: \"free\"`"));
             }
-            stepper.step()?;
-            for (&column, channel) in self.plant.outputs.iter().zip(self.values.chunks_mut(self.lanes)) {
-                channel[first..][..count].copy_from_slice(&stepper.sample(column, present)[..count]);
+            // "Now" has moved on, so the plant's present row is again one before the next.
+            for (&(line, _), channel) in self.plant.step.pushes.iter().zip(self.values.chunks_mut(self.lanes)) {
+                channel[first..][..count].copy_from_slice(&stepper.sample(line, self.plant.next - 1)[..count]);
             }
         }
-        self.steps += 1;
-        if self.values.iter().all(|value| value.is_finite()) {
-            return Ok(());
-        }
-        Err(Error::failed(format!("the model that serves as the plant is no longer finite at step {}", self.steps))
-            .hint("keep the inputs within its training data, or fit it with `horizon: \"free\"`"))
+        Ok(())
     }
 }

@@ -78,7 +78,7 @@ pub fn forecast(model: &Model, log: &Log, horizon: Horizon, warmup: usize) -> Re
     model.check_sample_time(log.dt(), "log")?;
     let layout = &model.layout;
     layout.count(log)?;
-    let ahead = layout.restore.iter().flat_map(|restore| &restore.writes).map(|write| write.shift).min().unwrap_or(0);
+    let ahead = layout.writes().iter().map(|write| write.shift).min().unwrap_or(0);
     let scored = |episode: Range<usize>| {
         let (usable, first) = (layout.usable(&episode), episode.start.saturating_add(warmup));
         Stretch { rows: usable.start.max(first.saturating_add_signed(-ahead as isize))..usable.end, episode }
@@ -174,7 +174,7 @@ struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     fn new(model: &'a Model, log: &'a Log, skipped: usize) -> Result<Self> {
-        let replay = Replay::new(&model.layout, log)?;
+        let replay = Replay::new(model, log)?;
         let mut ranges = Vec::new();
         for ((_, write), axis) in replay.writes.iter().zip(&model.scaling.targets) {
             let (low, high) = stats::extent(log.column(&write.column)?);
@@ -201,14 +201,16 @@ impl<'a> Runs<'a> {
     fn some<const W: usize>(&self, stretches: &[Stretch]) -> Result<Forecast> {
         let writes = &self.replay.writes;
         let mut forecast = Forecast::empty(writes.iter().map(|(_, write)| write.column.clone()).collect());
-        let (mut stepper, mut paths) =
-            (Stepper::<W>::new(self.model, W.min(stretches.len()))?, vec![Vec::new(); W * writes.len()]);
+        let (mut stepper, mut paths) = (
+            Stepper::<W>::new(self.model, self.replay.step.clone(), W.min(stretches.len())),
+            vec![Vec::new(); W * writes.len()],
+        );
         for group in stretches.chunks(W) {
             paths.iter_mut().for_each(Vec::clear);
             self.replay.begin(&mut stepper, group);
             for step in 0..group.iter().map(|stretch| stretch.rows.len()).max().unwrap_or(0) {
                 self.replay.step(&mut stepper, group, step)?;
-                paths.iter_mut().zip(stepper.written().as_flattened()).for_each(|(path, &value)| path.push(value));
+                paths.iter_mut().zip(stepper.outputs().as_flattened()).for_each(|(path, &value)| path.push(value));
             }
             for (lane, stretch) in group.iter().enumerate() {
                 let path = |output: usize| &paths[output * W + lane][..stretch.rows.len()];

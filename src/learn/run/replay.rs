@@ -1,12 +1,13 @@
 //! Drives a stepper with the given columns of a log, from the history that the log holds at any row.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::Stepper;
+use super::{Step, Stepper};
 use crate::Result;
 use crate::data::Log;
-use crate::learn::Layout;
-use crate::learn::structure::Write;
+use crate::learn::Model;
+use crate::learn::structure::{Walk, Write};
 
 /// Rows of one episode over which a model runs on its own predictions.
 #[derive(Debug, Clone)]
@@ -16,35 +17,36 @@ pub(crate) struct Stretch {
     pub rows: Range<usize>,
 }
 
-/// A log, arranged for one layout.
+/// A log, arranged for one model's free runs.
 pub(crate) struct Replay<'a> {
+    pub step: Arc<Step>,
     columns: Vec<&'a [f64]>,
     reach: (i32, i32),
     /// Each given column's number and newest shift.
     given: Vec<(usize, i32)>,
     /// Each produced column's number, and how it is written.
     pub writes: Vec<(usize, Write)>,
-    /// Each source with a pole, and its value just before every row.
-    memories: Vec<(usize, Vec<f64>)>,
+    /// Each state, as every row finds it.
+    states: Vec<Vec<f64>>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(layout: &Layout, log: &'a Log) -> Result<Self> {
-        let writes =
-            layout.steppable()?.writes.iter().map(|write| (layout.column_number(&write.column), write.clone()));
+    pub fn new(model: &Model, log: &'a Log) -> Result<Self> {
+        let (layout, step) = (&model.layout, Arc::new(Step::free(model)?));
+        let writes = layout.writes().iter().map(|write| (layout.column_number(&write.column), write.clone())).collect();
         let columns = layout.columns().iter().map(|name| Ok(&log.column(name)?[..])).collect::<Result<Vec<_>>>()?;
-        let mut memories = Vec::new();
-        for (slot, source) in layout.sources.iter().enumerate().filter(|(_, source)| source.pole != 0.0) {
-            let mut before = Vec::with_capacity(log.rows());
-            for episode in log.episodes() {
-                let samples = &columns[layout.column_number(&source.column)][episode];
-                before.push(source.steady(samples[0]));
-                before.extend(source.filter(samples, 0..samples.len() - 1, None));
+        let mut states = vec![Vec::new(); step.states.len()];
+        for episode in log.episodes().filter(|_| !step.states.is_empty()) {
+            let mut walk = Walk::of(layout, log, &episode);
+            for rows in (0..episode.len()).collect::<Vec<_>>().chunks(4096) {
+                states
+                    .iter_mut()
+                    .zip(&walk.slots(rows)?[layout.sources.len()..])
+                    .for_each(|(all, more)| all.extend(more));
             }
-            memories.push((slot, before));
         }
-        let given = layout.given().into_iter().map(|(name, newest)| (layout.column_number(name), newest)).collect();
-        Ok(Self { columns, reach: layout.reach(), given, writes: writes.collect(), memories })
+        let given = layout.read_only().into_iter().map(|(name, newest)| (layout.column_number(name), newest)).collect();
+        Ok(Self { step, columns, reach: layout.reach(), given, writes, states })
     }
 
     /// The logged value `shift` rows later than a step of a stretch. Beyond the episode it is the nearest in it.
@@ -62,11 +64,8 @@ impl<'a> Replay<'a> {
                 *stepper.sample(column, shift) = lanes.map(|stretch| self.logged(column, stretch, 0, shift));
             }
         }
-        for (slot, before) in &self.memories {
-            stepper.values()[*slot] = lanes.map(|stretch| before[stretch.rows.start]);
-        }
-        for (last, (column, write)) in stepper.written().iter_mut().zip(&self.writes) {
-            *last = lanes.map(|stretch| self.logged(*column, stretch, 0, write.shift - 1));
+        for (state, logged) in stepper.states().iter_mut().zip(&self.states) {
+            *state = lanes.map(|stretch| logged[stretch.rows.start]);
         }
     }
 
@@ -78,6 +77,6 @@ impl<'a> Replay<'a> {
                 *sample = self.logged(column, stretch, step, newest);
             }
         }
-        stepper.step()
+        stepper.tick()
     }
 }

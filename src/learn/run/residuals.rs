@@ -62,7 +62,7 @@ impl Residuals {
         let bound = DEVIATIONS / (rows.len() as f64).sqrt();
         let within = |values: &[f64], bound: f64| values.iter().all(|value| value.abs() <= bound);
         let (mut input_correlation, mut independent) = (Vec::new(), true);
-        for (name, _) in layout.given().into_iter().filter(|_| layout.restore.is_some()) {
+        for (name, _) in layout.read_only().into_iter().filter(|_| layout.restore.is_some()) {
             let column = log.column(name)?;
             let input = standardised(rows.iter().map(|&row| column[row]).collect());
             let inflation = (1.0 + 2.0 * dot(&autocorrelation, &correlate(&input, &input)[1..])).max(1.0);

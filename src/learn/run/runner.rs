@@ -1,38 +1,39 @@
 //! Steps a model one sample at a time, as a controller on a robot does.
 
-use super::Stepper;
+use std::ops::RangeInclusive;
+
+use super::{Status, Step, Stepper};
 use crate::learn::Model;
 use crate::{Error, Result, words};
 
-/// What a step reports beside its outputs. Where several apply, the last in this list is given.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Status {
-    /// Nothing to report.
-    Fine,
-    /// A value or velocity limit changed an output.
-    Clamped,
-    /// A feature lies outside the training data.
-    OutsideData,
-    /// An input or a prediction is not finite. The outputs hold their last values.
-    BadInput,
-}
-
-/// One run of a model, which begins at rest.
+/// One run of a model.
 pub struct Runner<'m> {
     stepper: Stepper<'m, 1>,
-    /// Each given column's number and newest shift.
-    given: Vec<(usize, i32)>,
+    /// Each given column's number, with the shifts that the last step took of it.
+    fresh: Vec<(usize, RangeInclusive<i32>)>,
+    lookahead: i32,
     oldest: i32,
-    outputs: Vec<f64>,
 }
 
 impl Model {
-    /// Begins a run at rest.
+    /// Begins a run. An inverse takes the machine to be at rest at the first desired sample, and a forward model rests
+    /// where its log began.
     pub fn runner(&self) -> Result<Runner<'_>> {
-        let mut stepper = Stepper::new(self, 1)?;
-        let given = self.layout.given().into_iter().map(|(name, newest)| (self.layout.column_number(name), newest));
-        let outputs = stepper.written().as_flattened().to_vec();
-        Ok(Runner { stepper, given: given.collect(), oldest: self.layout.reach().0, outputs })
+        let layout = &self.layout;
+        let fresh = layout.read_only().into_iter().map(|(name, newest)| (layout.column_number(name), newest..=newest));
+        let stepper = Stepper::new(self, Step::guarded(self)?.into(), 1);
+        Ok(Runner { stepper, fresh: fresh.collect(), lookahead: layout.lookahead as i32, oldest: layout.reach().0 })
+    }
+
+    /// Begins a run on a machine that holds these set points now. The outputs move on from them within the limits.
+    pub fn runner_from(&self, set_points: &[f64]) -> Result<Runner<'_>> {
+        let mut runner = self.runner()?;
+        if set_points.len() != runner.outputs().len() || set_points.iter().any(|value| !value.is_finite()) {
+            let wanted = words::count(runner.outputs().len(), "finite set point");
+            return Err(Error::invalid(format!("a run of this model starts from {wanted}")));
+        }
+        runner.stepper.hold(set_points);
+        Ok(runner)
     }
 }
 
@@ -41,33 +42,26 @@ impl Runner<'_> {
     /// oldest first and ending at the newest shift that it names. Earlier samples are remembered, so the newest alone
     /// is enough once a preview has been given whole.
     pub fn step(&mut self, given: &[&[f64]]) -> Result<Status> {
-        if given.len() != self.given.len() || given.iter().any(|samples| samples.is_empty()) {
-            let wanted = words::count(self.given.len(), "column");
+        if given.len() != self.fresh.len() || given.iter().any(|samples| samples.is_empty()) {
+            let wanted = words::count(self.fresh.len(), "column");
             return Err(Error::invalid(format!("a step of this model takes at least one sample each of {wanted}")));
         }
-        if given.iter().any(|samples| samples.iter().any(|sample| !sample.is_finite())) {
-            return Ok(Status::BadInput);
+        for ((_, shifts), samples) in self.fresh.iter_mut().zip(given) {
+            // With a lookahead, the samples before the prediction's own time have been used already.
+            let (newest, count) = (*shifts.end(), samples.len().min(i32::MAX as usize) as i32);
+            *shifts = (newest - (count - 1)).max(if self.lookahead > 0 { newest.min(0) } else { self.oldest })..=newest;
         }
-        for (samples, &(column, newest)) in given.iter().zip(&self.given) {
-            for (shift, &sample) in (self.oldest..=newest).rev().zip(samples.iter().rev()) {
-                *self.stepper.sample(column, shift) = [sample];
-            }
-        }
-        let (clamped, outside) = (self.stepper.clamped, self.stepper.outside);
-        self.stepper.step()?;
-        if self.stepper.written().iter().any(|[value]| !value.is_finite()) {
-            return Ok(Status::BadInput);
-        }
-        self.outputs.copy_from_slice(self.stepper.written().as_flattened());
-        Ok(match (self.stepper.outside != outside, self.stepper.clamped != clamped) {
-            (true, _) => Status::OutsideData,
-            (false, true) => Status::Clamped,
-            (false, false) => Status::Fine,
-        })
+        let sample = |column: usize, shift: i32| {
+            let age = self.fresh[column].1.end() + self.lookahead - shift;
+            [given[column][(given[column].len() - 1).saturating_sub(age as usize)]]
+        };
+        let is_finite = given.iter().all(|samples| samples.iter().all(|sample| sample.is_finite()));
+        self.stepper.step(&self.fresh, is_finite.then_some(sample), |_| ())?;
+        Ok(self.stepper.status(0))
     }
 
     /// The columns that the last step produced: a plant's next outputs, or the reference to send.
     pub fn outputs(&self) -> &[f64] {
-        &self.outputs
+        self.stepper.outputs().as_flattened()
     }
 }

@@ -1,61 +1,54 @@
-//! The one place where a model advances in time. Exported models do the same operations in the same order.
+//! Runs a [`Step`] on several lanes at once.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::guard::Guard;
+use super::{Status, Step};
 use crate::Result;
 use crate::learn::Model;
 use crate::learn::map::Evaluator;
-use crate::learn::structure::{Restore, picked, slots_read};
+use crate::math::kernel::LaneVec;
 use crate::math::simd::vectorized;
 use crate::script::{Machine, Tape};
 
-/// `W` independent runs of one model. Each column has a ring of samples around "now". The caller sets the
-/// given columns; a step computes the sources, features and predictions, writes the columns that the model produces,
-/// within its limits, and moves "now" on by one row.
+/// `W` independent runs of one model. Each delay line is a ring of samples around "now".
 pub(crate) struct Stepper<'m, const W: usize> {
     model: &'m Model,
-    restore: &'m Restore,
-    history: Vec<[f64; W]>,
-    /// The length of each column's ring, a power of two.
+    step: Arc<Step>,
+    history: LaneVec<W>,
+    /// The length of each ring, a power of two.
     ring: usize,
     now: usize,
-    /// The plain shifted columns that a step needs: source, column and shift.
-    taps: Vec<(usize, usize, i32)>,
-    /// The other sources that it needs, with their columns.
-    filters: Vec<(usize, usize)>,
-    written_columns: Vec<usize>,
-    /// The sources, which are also their poles' memory, and then the predictions.
-    values: Vec<[f64; W]>,
-    to_features: Router<'m, W>,
-    to_columns: Router<'m, W>,
+    slots: LaneVec<W>,
+    to_features: Router<W>,
+    advance: Router<W>,
     evaluator: Evaluator<'m, W>,
-    features: Vec<[f64; W]>,
-    scaled: Vec<[f64; W]>,
-    wanted: Vec<[f64; W]>,
-    written: Vec<[f64; W]>,
-    trusted: Vec<[f64; 2]>,
-    /// For each lane, the steps so far at which a limit changed an output.
-    pub clamped: [u64; W],
-    /// For each lane, the steps so far at which a feature lay outside the training data.
-    pub outside: [u64; W],
+    features: LaneVec<W>,
+    scaled: LaneVec<W>,
+    /// What the last tick gave: the pushes, the states, and a guard's two results.
+    results: LaneVec<W>,
 }
 
 /// Runs a tape, or only copies where that is all it does.
-enum Router<'m, const W: usize> {
+enum Router<const W: usize> {
     Copy(Vec<usize>),
-    Compute(Machine<'m, W>),
+    /// With the slots that it reads.
+    Compute(Machine<'static, W>, Vec<usize>),
 }
 
-impl<'m, const W: usize> Router<'m, W> {
-    fn new(tape: &'m Tape, slots: usize) -> Self {
-        let picks: Option<Vec<usize>> = (0..tape.outputs().len()).map(|output| picked(tape, output)).collect();
-        picks.map_or_else(|| Self::Compute(Machine::new(tape, slots)), Self::Copy)
+impl<const W: usize> Router<W> {
+    fn new(tape: &Tape) -> Self {
+        tape.picks()
+            .map_or_else(|| Self::Compute(Machine::standalone(tape, 0), tape.slots_read().collect()), Self::Copy)
     }
 
     #[inline(always)]
     fn run(&mut self, inputs: &[[f64; W]], outputs: &mut [[f64; W]]) -> Result<()> {
         match self {
             Self::Copy(picks) => outputs.iter_mut().zip(picks).for_each(|(output, pick)| *output = inputs[*pick]),
-            Self::Compute(machine) => {
-                machine.slots_mut().copy_from_slice(inputs);
+            Self::Compute(machine, read) => {
+                read.iter().for_each(|&slot| machine.slots_mut()[slot] = inputs[slot]);
                 machine.evaluate(W)?;
                 outputs.iter_mut().zip(machine.outputs()).for_each(|(output, result)| *output = *result);
             }
@@ -66,49 +59,30 @@ impl<'m, const W: usize> Router<'m, W> {
 
 impl<'m, const W: usize> Stepper<'m, W> {
     /// Every lane at rest. Only the first `lanes` need be computed.
-    pub fn new(model: &'m Model, lanes: usize) -> Result<Self> {
-        let layout = &model.layout;
-        let (restore, columns) = (layout.steppable()?, layout.columns());
-        let column = |name: &str| columns.get_index_of(name).unwrap_or_default();
-        let (oldest, newest) = layout.reach();
-        let ring = ((newest - oldest + 1) as usize).next_power_of_two();
-        let needed: Vec<usize> = slots_read(&layout.features.tape).chain(slots_read(&restore.tape)).collect();
-        let (mut taps, mut filters) = (Vec::new(), Vec::new());
-        for (slot, source) in layout.sources.iter().enumerate().filter(|(slot, _)| needed.contains(slot)) {
-            match source.is_tap() {
-                true => taps.push((slot, column(&source.column), source.first)),
-                false => filters.push((slot, column(&source.column))),
-            }
-        }
-        let steady = layout.sources.iter().map(|source| [source.steady(model.rest[column(&source.column)]); W]);
-        let values: Vec<[f64; W]> = steady.chain(restore.writes.iter().map(|_| [0.0; W])).collect();
-        let written_columns: Vec<usize> = restore.writes.iter().map(|write| column(&write.column)).collect();
-        Ok(Self {
+    pub fn new(model: &'m Model, step: Arc<Step>, lanes: usize) -> Self {
+        let ((oldest, newest), features) = (model.layout.reach(), model.layout.features.names.len());
+        let ring = ((newest - oldest) as usize + 1).max(model.layout.lookahead + 1).next_power_of_two();
+        let pushed = step.pushes.iter().map(|&(line, _)| step.lines[line]);
+        let results = pushed.chain(step.states.iter().map(|state| state.initial)).chain([0.0; 2]);
+        Self {
             model,
-            restore,
-            history: model.rest.iter().flat_map(|&level| std::iter::repeat_n([level; W], ring)).collect(),
+            history: LaneVec::splat(step.lines.iter().flat_map(|&level| std::iter::repeat_n(level, ring))),
             ring,
             now: 0,
-            taps,
-            filters,
-            to_features: Router::new(&layout.features.tape, values.len()),
-            to_columns: Router::new(&restore.tape, values.len()),
-            values,
-            evaluator: model.map.evaluator(layout.features.names.len(), lanes),
-            features: vec![[0.0; W]; layout.features.names.len()],
-            scaled: vec![[0.0; W]; layout.features.names.len()],
-            wanted: vec![[0.0; W]; written_columns.len()],
-            written: written_columns.iter().map(|&column| [model.rest[column]; W]).collect(),
-            written_columns,
-            trusted: model.trusted(),
-            clamped: [0; W],
-            outside: [0; W],
-        })
+            slots: LaneVec::zeros(step.slots),
+            to_features: Router::new(&step.features),
+            advance: Router::new(&step.advance),
+            evaluator: model.map.evaluator(features, lanes),
+            features: LaneVec::zeros(features),
+            scaled: LaneVec::zeros(features),
+            results: LaneVec::splat(results),
+            step,
+        }
     }
 
     #[inline(always)]
-    fn place(&self, column: usize, shift: i32) -> usize {
-        column * self.ring + (self.now.wrapping_add_signed(shift as isize) & (self.ring - 1))
+    fn place(&self, line: usize, shift: i32) -> usize {
+        line * self.ring + (self.now.wrapping_add_signed(shift as isize) & (self.ring - 1))
     }
 
     /// A column's samples `shift` rows later than now. Columns are numbered as in the layout.
@@ -118,75 +92,84 @@ impl<'m, const W: usize> Stepper<'m, W> {
         &mut self.history[place]
     }
 
-    /// The sources of the last step, which the filters with a pole go on from, and then its predictions.
-    pub fn values(&mut self) -> &mut [[f64; W]] {
-        &mut self.values
+    /// The states that the next tick begins with.
+    pub fn states(&mut self) -> &mut [[f64; W]] {
+        &mut self.results[self.step.pushes.len()..][..self.step.states.len()]
     }
 
-    /// The features of the last step, in the user's units.
+    /// The slots of the last tick.
+    pub fn slots(&self) -> &[[f64; W]] {
+        &self.slots
+    }
+
+    /// The features of the last tick, in the user's units.
     pub fn features(&self) -> &[[f64; W]] {
         &self.features
     }
 
-    /// What the last step wrote, in the order of the layout's writes. The velocity limits go on from here.
+    /// What the last tick wrote, in the order of the layout's writes.
     #[inline(always)]
-    pub fn written(&mut self) -> &mut [[f64; W]] {
-        &mut self.written
+    pub fn outputs(&self) -> &[[f64; W]] {
+        &self.results[..self.model.scaling.targets.len()]
     }
 
-    /// One step of every lane.
-    pub fn step(&mut self) -> Result<()> {
+    /// One tick of every lane, on the samples that are in the lines.
+    pub fn tick(&mut self) -> Result<()> {
         vectorized(
             #[inline(always)]
             || {
-                self.read_sources();
+                self.read();
                 self.predict()?;
-                self.write()
+                self.advance.run(&self.slots, &mut self.results)?;
+                // Lanes move together, so several can only fail together.
+                if self.step.guard.is_none() || self.status(0) != Status::BadInput {
+                    for (&(line, shift), result) in self.step.pushes.iter().zip(self.results.iter()) {
+                        let place = self.place(line, shift);
+                        self.history[place] = *result;
+                    }
+                    self.now = self.now.wrapping_add(1);
+                }
+                Ok(())
             },
         )
     }
 
     #[inline(always)]
-    fn read_sources(&mut self) {
-        for &(slot, column, shift) in &self.taps {
-            self.values[slot] = self.history[self.place(column, shift)];
+    fn read(&mut self) {
+        for (state, value) in self.step.states.iter().zip(&self.results[self.step.pushes.len()..]) {
+            self.slots[state.slot] = *value;
         }
-        for &(slot, column) in &self.filters {
-            let (source, mut sum) = (&self.model.layout.sources[slot], [0.0; W]);
-            for (shift, weight) in (source.first..).zip(&source.weights) {
-                let samples = &self.history[self.place(column, shift)];
+        for window in &self.step.windows {
+            let mut sum = self.history[self.place(window.line, window.first)].map(|sample| window.weights[0] * sample);
+            for (shift, weight) in (window.first + 1..).zip(&window.weights[1..]) {
+                let samples = &self.history[self.place(window.line, shift)];
                 for lane in 0..W {
                     sum[lane] += weight * samples[lane];
                 }
             }
-            if source.pole != 0.0 {
-                for (sum, before) in sum.iter_mut().zip(self.values[slot]) {
-                    *sum += source.pole * before;
-                }
-            }
-            self.values[slot] = sum;
+            self.slots[window.slot] = sum;
         }
     }
 
     #[inline(always)]
     fn predict(&mut self) -> Result<()> {
         let scaling = &self.model.scaling;
-        self.to_features.run(&self.values, &mut self.features)?;
-        let mut outside = [0; W];
-        for (features, [low, high]) in self.features.iter().zip(&self.trusted) {
-            for lane in 0..W {
-                outside[lane] |= u64::from(features[lane] < *low) | u64::from(features[lane] > *high);
+        self.to_features.run(&self.slots, &mut self.features)?;
+        if let Some(guard) = &self.step.guard {
+            let mut outside = [false; W];
+            for (features, [low, high]) in self.features.iter().zip(&self.model.trusted) {
+                for lane in 0..W {
+                    outside[lane] |= (features[lane] < *low) | (features[lane] > *high);
+                }
             }
+            self.slots[guard.outside] = outside.map(f64::from);
         }
-        for (count, outside) in self.outside.iter_mut().zip(outside) {
-            *count += outside;
-        }
-        for ((scaled, features), axis) in self.scaled.iter_mut().zip(&self.features).zip(&scaling.features) {
+        for ((scaled, features), axis) in self.scaled.iter_mut().zip(self.features.iter()).zip(&scaling.features) {
             for lane in 0..W {
                 scaled[lane] = axis.scale(features[lane]);
             }
         }
-        let predictions = &mut self.values[self.model.layout.sources.len()..];
+        let predictions = &mut self.slots[self.model.layout.slots()..][..scaling.targets.len()];
         self.evaluator.run(&self.scaled, predictions);
         for (prediction, axis) in predictions.iter_mut().zip(&scaling.targets) {
             for value in prediction {
@@ -195,31 +178,71 @@ impl<'m, const W: usize> Stepper<'m, W> {
         }
         Ok(())
     }
+}
 
+/// For a guarded step.
+impl<const W: usize> Stepper<'_, W> {
+    fn guard(&self) -> &Guard {
+        self.step.guard.as_ref().expect("the step is guarded")
+    }
+
+    /// A lane's status after the last tick.
     #[inline(always)]
-    fn write(&mut self) -> Result<()> {
-        let dt = self.model.dt.unwrap_or(1.0);
-        if self.model.limits.is_empty() {
-            self.to_columns.run(&self.values, &mut self.written)?;
-        } else {
-            self.to_columns.run(&self.values, &mut self.wanted)?;
-            let mut clamped = [0; W];
-            for ((last, wanted), limits) in self.written.iter_mut().zip(&self.wanted).zip(&self.model.limits) {
-                for lane in 0..W {
-                    let allowed = limits.clamp_step(last[lane], wanted[lane], dt);
-                    last[lane] = if allowed.is_finite() { allowed } else { last[lane] };
-                    clamped[lane] |= u64::from(last[lane] != wanted[lane]);
+    pub fn status(&self, lane: usize) -> Status {
+        [Status::Fine, Status::Clamped, Status::OutsideData, Status::BadInput]
+            [self.results[self.results.len() - 1][lane] as usize]
+    }
+
+    /// Whether a limit changed one of a lane's outputs in the last tick, whatever its status.
+    #[inline(always)]
+    pub fn is_clamped(&self, lane: usize) -> bool {
+        self.results[self.results.len() - 2][lane] != 0.0
+    }
+
+    /// The ticks that are left before the run's first.
+    #[inline(always)]
+    pub fn priming(&self) -> usize {
+        self.results[self.step.pushes.len() + self.guard().priming][0] as usize
+    }
+
+    /// Makes the outputs move on from these, which the machine holds now.
+    pub fn hold(&mut self, set_points: &[f64]) {
+        let Guard { known, outputs, .. } = self.guard().clone();
+        self.states()[known] = [1.0; W];
+        for (write, (state, &level)) in outputs.into_iter().zip(set_points).enumerate() {
+            self.history[self.step.pushes[write].0 * self.ring..][..self.ring].fill([level; W]);
+            (self.results[write], self.states()[state]) = ([level; W], [level; W]);
+        }
+    }
+
+    /// One step, and before the first the ticks that prime the run. Each of `fresh` is a column with the shifts of it
+    /// that a tick takes anew, and `given(index, shift)` has that one's samples so many rows after the output's time.
+    /// Without `given` the input was bad. `ticked` sees each tick from which an output will follow.
+    #[inline(always)]
+    pub fn step(
+        &mut self,
+        fresh: &[(usize, RangeInclusive<i32>)],
+        given: Option<impl Fn(usize, i32) -> [f64; W]>,
+        mut ticked: impl FnMut(&Self),
+    ) -> Result<()> {
+        let finite = self.guard().finite;
+        self.slots[finite] = [given.is_some().into(); W];
+        for left in (0..=self.priming()).rev() {
+            let ahead = self.model.layout.lookahead as i32 - left as i32;
+            for (given, (index, (line, shifts))) in given.iter().cycle().zip(fresh.iter().enumerate()) {
+                if ahead < 0 {
+                    self.history[line * self.ring..][..self.ring].fill(given(index, *shifts.start()));
+                } else {
+                    shifts.clone().for_each(|shift| *self.sample(*line, shift) = given(index, shift + ahead));
                 }
             }
-            for (count, clamped) in self.clamped.iter_mut().zip(clamped) {
-                *count += clamped;
+            self.tick()?;
+            if self.status(0) == Status::BadInput {
+                break;
+            } else if ahead >= 0 {
+                ticked(self);
             }
         }
-        for (index, write) in self.restore.writes.iter().enumerate() {
-            let place = self.place(self.written_columns[index], write.shift);
-            self.history[place] = self.written[index];
-        }
-        self.now = self.now.wrapping_add(1);
         Ok(())
     }
 }

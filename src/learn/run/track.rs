@@ -2,10 +2,13 @@
 
 mod outside;
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Stepper;
+use super::{Status, Step, Stepper};
 use crate::caps;
 use crate::learn::Model;
 use crate::math::{Stream, matrix, stats};
@@ -134,10 +137,14 @@ fn reordered(limits: &Limits, order: &[usize]) -> Result<Limits> {
 struct Wiring {
     /// The shift at which the model writes the input that is sent now.
     present: i32,
-    /// Columns that hold a desired output: column, channel, and samples of preview.
-    desired: Vec<(usize, usize, usize)>,
-    /// Columns that hold a measurement: column and channel.
-    measured: Vec<(usize, usize)>,
+    /// Each column that the model is given, with all the shifts that a tick reads from the present on.
+    windows: Vec<(usize, RangeInclusive<i32>)>,
+    /// The same after the first step, when only the newest sample and any measurement are news.
+    news: Vec<(usize, RangeInclusive<i32>)>,
+    /// For each of those, the plant's channel, and whether its present value is the measured one.
+    channels: Vec<(usize, bool)>,
+    /// The samples of the desired outputs that are needed after the present one.
+    preview: usize,
     /// For each of the plant's inputs, the write that gives it.
     inputs: Vec<usize>,
 }
@@ -160,33 +167,37 @@ impl Wiring {
             .argument("model"));
         };
         let mut wiring = Self { present, inputs, ..Self::default() };
-        for (name, newest) in layout.given() {
-            let (column, preview) = (layout.column_number(name), (newest - present).max(0) as usize);
+        for (name, newest) in layout.read_only() {
+            let (column, newest) = (layout.column_number(name), newest.max(present));
             let Some(channel) = plant.measured().iter().position(|measured| measured == name) else {
                 return Err(words::unknown("column of the plant", name, plant.measured().iter().map(String::as_str))
                     .context("the model cannot run on this plant"));
             };
             let is_output = channel < plant.outputs().len();
-            if is_output {
-                wiring.desired.push((column, channel, preview));
-            } else if preview > 0 {
+            if !is_output && newest + layout.lookahead as i32 > present {
                 return Err(Error::invalid(format!(
                     "the model needs future values of `{name}`, which is not an output"
                 ))
                 .hint("only the plant's outputs have desired values"));
             }
-            let reads_past = layout.sources.iter().any(|source| source.column == name && source.first <= present);
-            if reads_past && !(is_output && layout.feedforward) {
-                wiring.measured.push((column, channel));
-            }
+            let is_measured = !is_output || layout.measured().contains(&name);
+            wiring.windows.push((column, present..=newest));
+            wiring.news.push((column, if is_measured { present } else { newest }..=newest));
+            wiring.channels.push((channel, is_measured));
+            wiring.preview = wiring.preview.max((newest - present) as usize + layout.lookahead);
         }
         Ok(wiring)
+    }
+
+    fn has_feedback(&self) -> bool {
+        self.channels.iter().any(|&(_, is_measured)| is_measured)
     }
 }
 
 struct Job<'a> {
     plant: &'a Plant,
     model: Option<&'a Model>,
+    step: Option<Arc<Step>>,
     wiring: Wiring,
     options: TrackOptions<'a>,
     settling: usize,
@@ -229,7 +240,8 @@ impl<'a> Job<'a> {
         }
         caps::SAMPLES.check(total)?;
         let wiring = model.map(|model| Wiring::new(model, plant)).transpose()?.unwrap_or_default();
-        Ok((Self { plant, model, wiring, options, settling }, Tracking { dt, settling, ..Tracking::default() }))
+        let step = model.map(Step::guarded).transpose()?.map(Arc::new);
+        Ok((Self { plant, model, step, wiring, options, settling }, Tracking { dt, settling, ..Tracking::default() }))
     }
 
     fn simulate<const W: usize>(&self, signals: &[Signal], streams: &[Stream], kept: usize) -> Result<Tracking> {
@@ -269,8 +281,8 @@ impl<'a, const W: usize> Follower<'a, W> {
     fn new(job: &'a Job<'a>, signals: &[Signal], kept: usize) -> Result<Self> {
         let dt = job.plant.dt();
         let lengths: Vec<usize> = signals.iter().map(|signal| signal.steps(dt)).collect();
-        let preview = job.wiring.desired.iter().map(|&(.., preview)| preview).max().unwrap_or(0);
-        let desired = signals.iter().zip(&lengths).map(|(signal, length)| signal.sample(dt, length + preview));
+        let desired =
+            signals.iter().zip(&lengths).map(|(signal, length)| signal.sample(dt, length + job.wiring.preview));
         let empty = |count: usize| vec![Vec::new(); count];
         let trace = Trace {
             output: empty(job.plant.outputs().len()),
@@ -291,7 +303,7 @@ impl<'a, const W: usize> Follower<'a, W> {
         Ok(Self {
             job,
             limiters,
-            stepper: job.model.map(|model| Stepper::new(model, signals.len())).transpose()?,
+            stepper: job.model.zip(job.step.clone()).map(|(model, step)| Stepper::new(model, step, signals.len())),
             desired,
             squares: [0.0; W],
             features: features.map(|features| vec![features; traces.len()]).unwrap_or_default(),
@@ -308,33 +320,44 @@ impl<'a, const W: usize> Follower<'a, W> {
     #[inline(always)]
     fn reference(&mut self, step: usize, measured: &[f64], inputs: &mut [f64]) -> Result<()> {
         let (lanes, wiring) = (self.lengths.len(), &self.job.wiring);
-        let wanted = |to: &mut [f64], channel: usize, row: usize| {
-            for (to, desired) in to.iter_mut().zip(&self.desired) {
-                *to = desired[channel][row.min(desired[channel].len() - 1)];
-            }
+        let wanted = |channel: usize, row: usize, lane: usize| {
+            let desired: &[f64] = &self.desired[lane][channel];
+            desired[row.min(desired.len() - 1)]
         };
         if let Some(stepper) = &mut self.stepper {
-            for &(column, channel, preview) in &wiring.desired {
-                for ahead in if step == 0 { 0 } else { preview }..=preview {
-                    wanted(stepper.sample(column, wiring.present + ahead as i32), channel, step + ahead);
+            let given = |index: usize, shift: i32| {
+                let ((channel, is_measured), ahead) = (wiring.channels[index], (shift - wiring.present) as usize);
+                let mut samples = [0.0; W];
+                for (lane, sample) in samples[..lanes].iter_mut().enumerate() {
+                    *sample = match is_measured && ahead == 0 {
+                        true => measured[channel * lanes + lane],
+                        false => wanted(channel, step + ahead, lane),
+                    };
+                }
+                samples
+            };
+            let keep_features = |stepper: &Stepper<W>| {
+                for (lane, columns) in self.features.iter_mut().enumerate() {
+                    columns.iter_mut().zip(stepper.features()).for_each(|(column, values)| column.push(values[lane]));
+                }
+            };
+            stepper.step(if step == 0 { &wiring.windows } else { &wiring.news }, Some(given), keep_features)?;
+            for (channel, &write) in inputs.chunks_exact_mut(lanes).zip(&wiring.inputs) {
+                channel.copy_from_slice(&stepper.outputs()[write][..lanes]);
+            }
+            for lane in 0..lanes {
+                if stepper.status(lane) == Status::BadInput {
+                    return Err(Error::failed(format!("the model's reference is not finite at step {step}"))
+                        .hint("check that the loop is stable, and keep the signal near the model's data"));
+                } else if step < self.lengths[lane] {
+                    self.result.clamped += usize::from(stepper.is_clamped(lane));
+                    self.result.outside += usize::from(stepper.status(lane) == Status::OutsideData);
                 }
             }
-            for &(column, channel) in &wiring.measured {
-                stepper.sample(column, wiring.present)[..lanes].copy_from_slice(&measured[channel * lanes..][..lanes]);
-            }
-            stepper.step()?;
-            for (channel, &write) in inputs.chunks_exact_mut(lanes).zip(&wiring.inputs) {
-                channel.copy_from_slice(&stepper.written()[write][..lanes]);
-            }
-            for lane in (0..lanes).filter(|&lane| self.lengths[lane] == step + 1) {
-                self.result.clamped += stepper.clamped[lane] as usize;
-                self.result.outside += stepper.outside[lane] as usize;
-            }
-            for (lane, columns) in self.features.iter_mut().enumerate().filter(|(lane, _)| step < self.lengths[*lane]) {
-                columns.iter_mut().zip(stepper.features()).for_each(|(column, values)| column.push(values[lane]));
-            }
         } else {
-            inputs.chunks_exact_mut(lanes).enumerate().for_each(|(channel, inputs)| wanted(inputs, channel, step));
+            for (channel, inputs) in inputs.chunks_exact_mut(lanes).enumerate() {
+                inputs.iter_mut().enumerate().for_each(|(lane, input)| *input = wanted(channel, step, lane));
+            }
             let mut changed = [false; W];
             for (at, (input, limiter)) in inputs.iter_mut().zip(&mut self.limiters).enumerate() {
                 let allowed = limiter.step(*input);
@@ -386,7 +409,8 @@ impl<'a, const W: usize> Follower<'a, W> {
         }
         if let Some(model) = self.job.model {
             for (trace, features) in self.result.traces.iter_mut().zip(&self.features) {
-                let variances = model.variances(&matrix::from_columns(features))?;
+                let variances =
+                    model.variances(&matrix::from_columns(features).subrows(0, trace.desired[0].len()).to_owned())?;
                 let deviations =
                     |&write: &usize| variances.col_as_slice(write).iter().map(|variance| variance.sqrt()).collect();
                 trace.deviation = self.job.wiring.inputs.iter().map(deviations).collect();

@@ -9,12 +9,11 @@
 mod problem;
 mod sensitivity;
 
-use candle_core::{Device, Tensor};
 use problem::Shooting;
 use rayon::prelude::*;
 
 use super::estimator::Estimator;
-use super::network::{Network, Training};
+use super::network::Training;
 use super::run::Stretch;
 use super::{Horizon, Layout, Learner, Map, Model};
 use crate::caps::Cap;
@@ -43,16 +42,15 @@ const WORK: usize = 4_000_000;
 
 /// Refuses what cannot be trained this way, before any work is done.
 pub(super) fn check(layout: &Layout, learner: &Learner, estimator: Option<Estimator>, horizon: Horizon) -> Result<()> {
-    let writes = &layout.steppable()?.writes;
-    let recursive = |source: &super::Source| source.pole != 0.0 && writes.iter().any(|w| w.column == source.column);
+    layout.steppable()?;
     let obstacle = match (learner, estimator) {
         _ if horizon == Horizon::Steps(0) => {
             return Err(Error::invalid("a horizon is at least 1 step").argument("horizon"));
         }
         (Learner::Gp(_), _) => "a Gaussian process",
+        (Learner::Growing, _) => "a growing network",
         (Learner::Regression(regression), _) if regression.robust => "a robust fit",
         (_, Some(Estimator::Dropout { .. })) => "dropout",
-        _ if layout.sources.iter().any(recursive) => "a structure that filters its own predictions recursively",
         _ => return Ok(()),
     };
     Err(Error::invalid(format!("{obstacle} is trained one step ahead only"))
@@ -62,28 +60,16 @@ pub(super) fn check(layout: &Layout, learner: &Learner, estimator: Option<Estima
 
 /// The model with its parameters moved to lower the simulation error. A network's members move on their own.
 pub(super) fn refine(mut model: Model, log: &Log, learner: &Learner, horizon: Horizon) -> Result<Model> {
-    let singles: Vec<(Map, Vec<f64>)> = match &model.map {
-        Map::Polynomial(polynomial, _) => vec![(model.map.clone(), polynomial.parameters())],
-        Map::Network(network, _) => (0..network.members()).map(|m| (model.map.clone(), network.member(m))).collect(),
-        Map::Gp(_) => return Ok(model),
-    };
-    PARAMETERS.check(singles[0].1.len() as f64)?;
-    let refine_one =
-        |(map, start): (Map, Vec<f64>)| stages(Model { map, ..model.clone() }, start, log, learner, horizon);
-    let refined: Vec<Result<(Vec<f64>, Option<usize>)>> = singles.into_par_iter().map(refine_one).collect();
+    let starts = model.map.members();
+    PARAMETERS.check(starts[0].len() as f64)?;
+    let refined: Vec<_> =
+        starts.into_par_iter().map(|start| stages(model.clone(), start, log, learner, horizon)).collect();
     let (members, stopped): (Vec<Vec<f64>>, Vec<Option<usize>>) =
         refined.into_iter().collect::<Result<Vec<_>>>()?.into_iter().unzip();
     if let Some(steps) = stopped.into_iter().flatten().min() {
         model.notes.push(format!("the model diverges over {steps} steps, so it was trained on shorter runs only"));
     }
-    match &mut model.map {
-        Map::Polynomial(polynomial, _) => polynomial.set_parameters(&members[0]),
-        Map::Network(network, _) => {
-            let members = Tensor::new(members, &Device::Cpu)?;
-            *network = Network::from_tensor(network.architecture().clone(), members, network.control())?;
-        }
-        Map::Gp(_) => {}
-    }
+    model.map.set_members(members)?;
     Ok(model)
 }
 
@@ -157,21 +143,15 @@ fn prior(model: &Model, learner: &Learner, problem: &Shooting) -> Prior {
     let residuals = problem.independent_residuals();
     match (&model.map, learner) {
         (Map::Network(network, _), Learner::Mlp(mlp)) => {
-            let architecture = network.architecture();
-            let mut groups = vec![0; architecture.parameters()];
-            if let Some(bypass) = architecture.bypass_layer() {
-                groups[bypass.range()].fill(1);
-                (0..architecture.outputs).for_each(|output| groups[architecture.output_layer().bias(output)] = 1);
-            }
             let asked = if let Some(Training::SecondOrder(settings)) = mlp.training { settings.ridge } else { None };
             let (ridge, pace) = asked.map_or((1e-8, 2.0), |ridge| (ridge, 1.0));
-            Prior { groups, ridges: vec![ridge * problem.residuals() as f64; 2], residuals, pace }
+            Prior::new(network.architecture().groups(), vec![ridge * problem.residuals() as f64; 2], residuals, pace)
         }
         (Map::Polynomial(polynomial, _), Learner::Regression(regression)) if regression.ridge == 0.0 => {
             let terms = polynomial.sums.iter().flat_map(|sum| &sum.terms);
             let groups = terms.map(|term| term.len().saturating_sub(1)).collect();
             let start = |group| if group == 0 { 0.0 } else { 1e-8 * problem.residuals() as f64 };
-            Prior { groups, ridges: (0..polynomial.degree().max(1)).map(start).collect(), residuals, pace: 2.0 }
+            Prior::new(groups, (0..polynomial.degree().max(1)).map(start).collect(), residuals, 2.0)
         }
         (Map::Polynomial(polynomial, _), Learner::Regression(regression)) => {
             let mut ridges = Vec::new();
@@ -180,8 +160,8 @@ fn prior(model: &Model, learner: &Learner, problem: &Shooting) -> Prior {
                 let roots = sum.terms.iter().map(|term| unit * regression.penalty_root(term, &model.scaling));
                 ridges.extend(roots.map(|root| root * root));
             }
-            Prior { groups: (0..ridges.len()).collect(), ridges, residuals, pace: 1.0 }
+            Prior::new((0..ridges.len()).collect(), ridges, residuals, 1.0)
         }
-        _ => Prior { groups: Vec::new(), ridges: Vec::new(), residuals, pace: 1.0 },
+        _ => Prior::new(Vec::new(), Vec::new(), residuals, 1.0),
     }
 }

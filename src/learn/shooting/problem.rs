@@ -8,9 +8,8 @@ use rayon::prelude::*;
 use super::sensitivity::{Run, Sensitivity};
 use crate::Result;
 use crate::data::Log;
-use crate::learn::network::Network;
+use crate::learn::Model;
 use crate::learn::run::{Replay, Stepper, Stretch};
-use crate::learn::{Map, Model};
 use crate::math::{self, FirstStates, Linearization, Matrix, Problem, Reduced, stats};
 use crate::script::{LANES, Unary};
 
@@ -46,7 +45,8 @@ impl<'a> Shooting<'a> {
         stretches: Vec<Stretch>,
         fitted_starts: bool,
     ) -> Result<Option<Self>> {
-        let (replay, sensitivity) = (Replay::new(&model.layout, log)?, Sensitivity::new(&model.layout, fitted_starts)?);
+        let replay = Replay::new(&model, log)?;
+        let sensitivity = Sensitivity::new(&model.layout, &replay.step, fitted_starts)?;
         let weight =
             |name: &str| Ok(Some(stats::deviation(log.column(name)?)).filter(|&d| d > 1e-300).map_or(1.0, f64::recip));
         let weights = replay.writes.iter().map(|(_, write)| weight(&write.column)).collect::<Result<Vec<f64>>>()?;
@@ -104,15 +104,7 @@ impl<'a> Shooting<'a> {
     }
 
     fn set_parameters(&mut self, parameters: &[f64]) -> bool {
-        match &mut self.model.map {
-            Map::Polynomial(polynomial, _) => polynomial.set_parameters(parameters),
-            Map::Network(network, _) => match Network::new(network.architecture().clone(), parameters) {
-                Ok(moved) => *network = moved,
-                Err(_) => return false,
-            },
-            Map::Gp(_) => {}
-        }
-        true
+        self.model.map.set_members(vec![parameters.into()]).is_ok()
     }
 
     /// Runs every stretch from its trial start.
@@ -132,7 +124,8 @@ impl<'a> Shooting<'a> {
         starts: &[Vec<f64>],
         keep_values: bool,
     ) -> Result<Vec<Run>> {
-        let (mut stepper, writes) = (Stepper::<W>::new(&self.model, stretches.len())?, &self.replay.writes);
+        let (mut stepper, writes) =
+            (Stepper::<W>::new(&self.model, self.replay.step.clone(), stretches.len()), &self.replay.writes);
         self.replay.begin(&mut stepper, stretches);
         for (index, &(output, shift)) in self.sensitivity.start.iter().enumerate() {
             stepper
@@ -142,12 +135,12 @@ impl<'a> Shooting<'a> {
                 .for_each(|(sample, start)| *sample += start[index]);
         }
         let steps = stretches.iter().map(|stretch| stretch.rows.len()).max().unwrap_or(0);
-        let kept = if keep_values { stepper.values().len() } else { 0 };
+        let kept = if keep_values { stepper.slots().len() } else { 0 };
         let (mut written, mut values) = (Vec::with_capacity(steps * writes.len()), Vec::with_capacity(steps * kept));
         for step in 0..steps {
             self.replay.step(&mut stepper, stretches, step)?;
-            written.extend_from_slice(stepper.written());
-            values.extend_from_slice(&stepper.values()[..kept]);
+            written.extend_from_slice(stepper.outputs());
+            values.extend_from_slice(&stepper.slots()[..kept]);
         }
         let run = |(lane, stretch): (usize, &Stretch)| {
             let steps = 0..stretch.rows.len();

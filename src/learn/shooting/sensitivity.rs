@@ -1,10 +1,11 @@
 //! The derivatives of a free run by its start and by the model's parameters, carried forward in time.
 //!
-//! A step writes y = R(z, f(T(z), θ)) from the sources z, with T the tape to the features, f the map and R the way back.
-//! So dy = R_f·f_θ·dθ + (R_z + R_f·f_x·T_z)·dz, where dz is a weighted sum of earlier dy.
+//! A tick gives its results r = R(z, f(T(z), θ)) from the slots z, with T the tape to the features, f the map and R the
+//! second tape. So dr = R_f·f_θ·dθ + (R_z + R_f·f_x·T_z)·dz. A slot that is fed back, a window of an output or a state
+//! that depends on one, has as its dz a weighted sum of earlier dr.
 
 use crate::Result;
-use crate::learn::structure::slots_read;
+use crate::learn::run::Step;
 use crate::learn::{Layout, Model};
 use crate::math::{self, Matrix, View};
 use crate::script::{Builder, Reg, Tape};
@@ -16,21 +17,22 @@ const BLOCK: usize = 256;
 pub(super) struct Run {
     /// Each output's weighted error at every step.
     pub errors: Vec<Vec<f64>>,
-    /// Each source, and then each prediction, at every step.
+    /// Each slot at every step.
     pub values: Vec<Vec<f64>>,
 }
 
-/// One derivative that is not zero everywhere. `fed` counts the sources that read an output.
+/// One derivative that is not zero everywhere. `carried` counts the outputs and then the states that depend on them.
 #[derive(Clone, Copy)]
 enum Slope {
     Feature { feature: usize, fed: usize },
-    Write { output: usize, fed: usize },
-    Prediction { output: usize },
+    Fed { carried: usize, fed: usize },
+    Prediction { carried: usize, target: usize },
 }
 
-/// A source that reads an output.
+/// A slot that is fed back.
 struct Fed {
-    output: usize,
+    slot: usize,
+    carried: usize,
     /// Its weights, each with the number of steps since that sample was written.
     lags: Vec<(usize, f64)>,
 }
@@ -40,6 +42,7 @@ pub(super) struct Sensitivity {
     pub start: Vec<(usize, i32)>,
     /// For each of those, how many steps before the first it was written.
     ages: Vec<usize>,
+    carried: usize,
     fed: Vec<Fed>,
     slopes: Vec<Slope>,
     /// Gives the slopes, from a run's values.
@@ -47,40 +50,51 @@ pub(super) struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn new(layout: &Layout, fitted_starts: bool) -> Result<Self> {
-        let (restore, sources) = (layout.steppable()?, layout.sources.len());
-        let needed: Vec<usize> = slots_read(&layout.features.tape).chain(slots_read(&restore.tape)).collect();
-        let mut builder = Builder::default();
-        let inputs: Vec<Reg> = (0..sources + restore.writes.len()).map(|slot| builder.input(slot)).collect();
-        let (mut slopes, mut registers) = (Vec::new(), Vec::new());
-        let mut differentiate = |tape: &Tape, slot: usize, slope: &dyn Fn(usize) -> Slope| -> Result<()> {
+    pub fn new(layout: &Layout, step: &Step, fitted_starts: bool) -> Result<Self> {
+        let (outputs, mut fed, mut start) = (step.pushes.len(), Vec::new(), Vec::new());
+        for window in &step.windows {
+            let Some(carried) = step.pushes.iter().position(|push| push.0 == window.line) else { continue };
+            let written = step.pushes[carried].1;
+            let lags =
+                (window.first..).zip(&window.weights).map(|(shift, &weight)| ((written - shift) as usize, weight));
+            fed.push(Fed { slot: window.slot, carried, lags: lags.collect() });
+            start.extend((window.first..written).map(|shift| (carried, shift)));
+        }
+        let mut results: Vec<usize> = (0..outputs).collect();
+        while let Some(result) = (outputs..step.advance.outputs().len()).find(|result| {
+            let is_fed = |slot: usize| slot >= layout.slots() || fed.iter().any(|fed| fed.slot == slot);
+            !results.contains(result) && step.advance.only(*result).slots_read().any(is_fed)
+        }) {
+            fed.push(Fed { slot: step.states[result - outputs].slot, carried: results.len(), lags: vec![(1, 1.0)] });
+            results.push(result);
+        }
+
+        let (mut builder, mut slopes, mut registers) = (Builder::default(), Vec::new(), Vec::new());
+        let inputs: Vec<Reg> = (0..step.slots).map(|slot| builder.input(slot)).collect();
+        let mut differentiate = |tape: &Tape, slot: usize, slope: &dyn Fn(usize) -> Option<Slope>| -> Result<()> {
             for (index, register) in builder.inline(&tape.derivative(slot)?, &inputs).into_iter().enumerate() {
-                if builder.as_constant(register) != Some(0.0) {
-                    slopes.push(slope(index));
+                if let Some(slope) = slope(index).filter(|_| builder.as_constant(register) != Some(0.0)) {
+                    slopes.push(slope);
                     registers.push(register);
                 }
             }
             Ok(())
         };
-        for output in 0..restore.writes.len() {
-            differentiate(&restore.tape, sources + output, &|_| Slope::Prediction { output })?;
+        let place = |result: usize| results.iter().position(|&own| own == result);
+        for target in 0..outputs {
+            differentiate(&step.advance, layout.slots() + target, &|at| {
+                Some(Slope::Prediction { carried: place(at)?, target })
+            })?;
         }
-        let (mut all_fed, mut start) = (Vec::new(), Vec::new());
-        for (slot, source) in layout.sources.iter().enumerate().filter(|(slot, _)| needed.contains(slot)) {
-            let Some(output) = restore.writes.iter().position(|write| write.column == source.column) else { continue };
-            let (fed, written) = (all_fed.len(), restore.writes[output].shift);
-            differentiate(&layout.features.tape, slot, &|feature| Slope::Feature { feature, fed })?;
-            differentiate(&restore.tape, slot, &|output| Slope::Write { output, fed })?;
-            let lags =
-                (source.first..).zip(&source.weights).map(|(shift, &weight)| ((written - shift) as usize, weight));
-            all_fed.push(Fed { output, lags: lags.collect() });
-            start.extend((source.first..written).map(|shift| (output, shift)));
+        for (fed, Fed { slot, .. }) in fed.iter().enumerate() {
+            differentiate(&step.features, *slot, &|feature| Some(Slope::Feature { feature, fed }))?;
+            differentiate(&step.advance, *slot, &|at| Some(Slope::Fed { carried: place(at)?, fed }))?;
         }
         start.sort_unstable();
         start.dedup();
         start.retain(|_| fitted_starts);
-        let ages = start.iter().map(|&(output, shift)| (restore.writes[output].shift - shift) as usize).collect();
-        Ok(Self { start, ages, fed: all_fed, slopes, tape: builder.finish(&registers) })
+        let ages = start.iter().map(|&(output, shift)| (step.pushes[output].1 - shift) as usize).collect();
+        Ok(Self { start, ages, carried: results.len(), fed, slopes, tape: builder.finish(&registers) })
     }
 
     /// For each run, the Gram matrix of its weighted errors' derivatives by the start, by the parameters, and then
@@ -92,10 +106,10 @@ impl Sensitivity {
         weights: &'a [f64],
         parameters: usize,
     ) -> impl Iterator<Item = Result<Matrix>> + 'a {
-        let (states, outputs) = (self.start.len(), weights.len());
-        let (width, depth) = (states + parameters + 1, self.fed.iter().map(|fed| fed.lags[0].0).max().unwrap_or(0));
-        // Each output's derivatives, a row for each step: `depth` rows of history and then one block.
-        let mut tables = vec![vec![0.0; (depth + BLOCK) * width]; outputs];
+        let (width, depth) =
+            (self.start.len() + parameters + 1, self.fed.iter().map(|fed| fed.lags[0].0).max().unwrap_or(0));
+        // Each carried result's derivatives, a row for each step: `depth` rows of history and then one block.
+        let mut tables = vec![vec![0.0; (depth + BLOCK) * width]; self.carried];
         runs.iter().map(move |run| {
             tables.iter_mut().for_each(|table| table[..depth * width].fill(0.0));
             for (index, (&(output, _), age)) in self.start.iter().zip(&self.ages).enumerate() {
@@ -114,15 +128,15 @@ impl Sensitivity {
                         .zip(&errors[first..])
                         .for_each(|(row, error)| row[width - 1] = error / weight);
                     gram += math::gram(View::from_row_major_slice(block, rows, width)) * faer::Scale(weight * weight);
-                    table.copy_within(rows * width..(rows + depth) * width, 0);
                 }
+                tables.iter_mut().for_each(|table| table.copy_within(rows * width..(rows + depth) * width, 0));
             }
             Ok(gram)
         })
     }
 
-    /// Fills the tables' block with each step's direct part R_f·f_θ, and returns each output's gain on every fed
-    /// source at every step.
+    /// Fills the tables' block with each step's direct part R_f·f_θ, and returns each carried result's gain on
+    /// every fed slot at every step.
     fn linearize_steps(
         &self,
         model: &Model,
@@ -132,41 +146,38 @@ impl Sensitivity {
         width: usize,
     ) -> Result<Vec<Matrix>> {
         let (rows, scaling) = (values[0].len(), &model.scaling);
-        let x =
-            scaling.scale_features(&model.layout.features.evaluate(&values[..model.layout.sources.len()], 0..rows)?);
-        let slopes = self.tape.run_columns(values, rows)?;
-        let mut gains = Vec::with_capacity(tables.len());
-        for (own, table) in tables.iter_mut().enumerate() {
-            let (by_features, mut gain) = (model.map.by_features(x.as_ref(), own), Matrix::zeros(rows, self.fed.len()));
-            let mut to_output = vec![0.0; rows];
+        let x = scaling.scale_features(&model.layout.features.evaluate(values, &Vec::from_iter(0..rows))?);
+        let (slopes, mut gains) =
+            (self.tape.run_columns(values, rows)?, vec![Matrix::zeros(rows, self.fed.len()); self.carried]);
+        tables.iter_mut().for_each(|table| table[depth * width..][..rows * width].fill(0.0));
+        for (slope, values) in self.slopes.iter().zip(&slopes) {
+            let (carried, target) = match *slope {
+                Slope::Prediction { carried, target } => (carried, target),
+                Slope::Fed { carried, fed } => {
+                    math::add_scaled(gains[carried].col_as_slice_mut(fed), 1.0, values);
+                    continue;
+                }
+                Slope::Feature { .. } => continue,
+            };
+            let by_prediction: Vec<f64> =
+                values.iter().map(|value| value * scaling.targets[target].half_width).collect();
+            let (by_features, direct) =
+                (model.map.by_features(x.as_ref(), target), model.map.by_parameters(x.as_ref(), target));
             for (slope, values) in self.slopes.iter().zip(&slopes) {
-                match *slope {
-                    Slope::Prediction { output } if output == own => {
-                        math::add_scaled(&mut to_output, scaling.targets[own].half_width, values);
-                    }
-                    Slope::Write { output, fed } if output == own => {
-                        math::add_scaled(gain.col_as_slice_mut(fed), 1.0, values)
-                    }
-                    Slope::Feature { feature, fed } => {
-                        let (unit, by_feature) =
-                            (scaling.features[feature].half_width.recip(), by_features.col_as_slice(feature));
-                        for (row, gain) in gain.col_as_slice_mut(fed).iter_mut().enumerate() {
-                            *gain += to_output[row] * by_feature[row] * unit * values[row];
-                        }
-                    }
-                    _ => {}
+                let Slope::Feature { feature, fed } = *slope else { continue };
+                let (unit, by_feature) =
+                    (scaling.features[feature].half_width.recip(), by_features.col_as_slice(feature));
+                for (row, gain) in gains[carried].col_as_slice_mut(fed).iter_mut().enumerate() {
+                    *gain += by_prediction[row] * by_feature[row] * unit * values[row];
                 }
             }
-            let (direct, block) =
-                (model.map.by_parameters(x.as_ref(), own), &mut table[depth * width..][..rows * width]);
-            block.chunks_exact_mut(width).for_each(|row| row[..self.start.len()].fill(0.0));
             for parameter in 0..direct.ncols() {
-                let entries = block[self.start.len() + parameter..].iter_mut().step_by(width);
-                for (entry, (direct, factor)) in entries.zip(direct.col_as_slice(parameter).iter().zip(&to_output)) {
-                    *entry = direct * factor;
+                let entries = tables[carried][depth * width + self.start.len() + parameter..].iter_mut().step_by(width);
+                for (entry, (direct, factor)) in entries.zip(direct.col_as_slice(parameter).iter().zip(&by_prediction))
+                {
+                    *entry += direct * factor;
                 }
             }
-            gains.push(gain);
         }
         Ok(gains)
     }
@@ -183,7 +194,7 @@ impl Sensitivity {
                         for (index, fed) in self.fed.iter().enumerate() {
                             for &(lag, weight) in &fed.lags {
                                 let factor = weight * gain[(row - rows.start, index)];
-                                for (sum, earlier) in sum.iter_mut().zip(&tables[fed.output][(row - lag) * width..]) {
+                                for (sum, earlier) in sum.iter_mut().zip(&tables[fed.carried][(row - lag) * width..]) {
                                     *sum = earlier.mul_add(factor, *sum);
                                 }
                             }

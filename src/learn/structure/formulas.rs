@@ -1,7 +1,7 @@
 //! The structure that a user writes as two formulas.
 
 use super::{Layout, Sketch, tap_name};
-use crate::script::{Binary, Formula, Op, Reg, Slot};
+use crate::script::{Binary, Formula, Op, Reg, Slot, Tape};
 use crate::{Error, Result, words};
 
 impl Layout {
@@ -21,7 +21,8 @@ impl Layout {
 }
 
 fn taps<'a>(formula: &'a Formula, argument: &'static str) -> Result<Vec<(&'a str, i32)>> {
-    if formula.tape.ops().iter().any(|op| matches!(op, Op::Call(..))) {
+    let calls_out = |op: &Op| matches!(op, Op::Call(number, _) if formula.tape.callback(*number).recursion().is_none());
+    if formula.tape.ops().iter().any(calls_out) {
         return Err(Error::invalid("a structure's formula cannot call a model or a signal")
             .hint("`derive` that value as a column of the log first")
             .argument(argument));
@@ -63,10 +64,26 @@ fn inline(
         })
     };
     let inputs: Vec<Reg> = taps.iter().map(&mut read).collect();
-    let name = |index: usize| match (formula.names.get(index), super::picked(&formula.tape, index)) {
+    let name = |index: usize| match (formula.names.get(index), formula.tape.picked(index)) {
         (Some(name), _) => name.clone(),
         (None, Some(slot)) => tap_name(taps[slot].0, taps[slot].1),
         (None, None) => format!("{prefix}{}", index + 1),
     };
-    sketch.tape.inline(&formula.tape, &inputs).into_iter().enumerate().map(|(index, reg)| (name(index), reg)).collect()
+    copy(sketch, &formula.tape, &inputs).into_iter().enumerate().map(|(index, reg)| (name(index), reg)).collect()
+}
+
+/// Copies a tape in, with states of the model in place of its calls of functions that have a memory.
+fn copy(sketch: &mut Sketch, tape: &Tape, inputs: &[Reg]) -> Vec<Reg> {
+    let mut copies: Vec<Vec<Reg>> = Vec::with_capacity(tape.ops().len());
+    for op in tape.ops() {
+        copies.push(match (op, op.map(|reg| copies[reg.0 as usize][0])) {
+            (Op::Input(slot), _) => vec![inputs[*slot as usize]],
+            (Op::Returned(call, result), _) => vec![copies[call.0 as usize][*result as usize]],
+            (_, Op::Call(number, arguments)) => {
+                sketch.remember(tape.callback(number).recursion().expect("other calls were refused"), &arguments)
+            }
+            (_, op) => vec![sketch.tape.apply(op)],
+        });
+    }
+    tape.outputs().iter().map(|reg| copies[reg.0 as usize][0]).collect()
 }

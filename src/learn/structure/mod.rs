@@ -1,5 +1,7 @@
-//! Structures: which shifted columns go into a learner and which come out. Knows nothing of learners.
+//! Structures: what goes into a learner, what comes out, and all that a model remembers. Knows nothing of learners.
 
+mod bank;
+mod filters;
 mod formulas;
 mod inverse;
 mod layout;
@@ -9,47 +11,18 @@ mod rows;
 mod sketch;
 mod source;
 
+pub use bank::{Bank, Mode};
+pub use filters::{low_pass, resonator};
 pub use inverse::{Inverse, inputs_and_outputs};
-pub use layout::{Layout, Stage};
-pub(crate) use layout::{picked, slots_read};
+pub use layout::{Layout, Stage, States};
 pub use narx::Narx;
 pub use restore::{Restore, Write};
 pub use rows::Rows;
-use serde::{Deserialize, Serialize};
+pub(crate) use rows::Walk;
 pub use sketch::Sketch;
 pub use source::{Source, tap_name};
 
-use super::preview::Preview;
-use crate::data::Log;
 use crate::{Error, Result};
-
-/// A structure as a user gives it, which may leave its columns to the log.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Structure {
-    /// All columns are known.
-    Fixed(Box<Layout>),
-    /// The paper's inverse.
-    Inverse(Inverse),
-    /// The default inverse, whose filters are chosen from the log.
-    Preview(Preview),
-}
-
-impl Structure {
-    /// The layout that it has on this log.
-    pub fn layout(&self, log: &Log) -> Result<Layout> {
-        match self {
-            Self::Fixed(layout) => Ok((**layout).clone()),
-            Self::Inverse(inverse) => inverse.layout(log.roles()),
-            Self::Preview(preview) => preview.layout(log),
-        }
-    }
-}
-
-impl From<Layout> for Structure {
-    fn from(layout: Layout) -> Self {
-        Self::Fixed(Box::new(layout))
-    }
-}
 
 fn check_names(inputs: &[String], outputs: &[String]) -> Result<()> {
     if outputs.is_empty() {

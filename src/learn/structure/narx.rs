@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::layout::FEATURES;
-use super::{Layout, Sketch, Source, check_names, tap_name};
+use super::{Layout, Sketch, check_names, low_pass, tap_name};
 use crate::script::{Reg, Unary};
 use crate::signal::Interval;
 use crate::{Error, Result, words};
@@ -68,7 +68,8 @@ impl Narx {
             }
             for &samples in &self.memory {
                 let shift = -(self.delay as i32);
-                let filtered = sketch.source(Source::low_pass(input, shift, samples));
+                let tap = sketch.tap(input, shift);
+                let filtered = sketch.remember(&low_pass(samples), &[tap])[0];
                 let name = format!("lowpass({}, {})", tap_name(input, shift), words::number(samples));
                 sketch.features.push((name, filtered));
             }

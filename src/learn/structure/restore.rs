@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::slots_read;
-use super::{Source, Stage};
+use super::{Layout, Source};
 use crate::script::{Binary, Builder, Op, Reg, Tape, Unary};
 use crate::signal::Interval;
 
@@ -12,7 +11,7 @@ use crate::signal::Interval;
 pub struct Restore {
     /// Where each output of the tape goes: one for each target.
     pub writes: Vec<Write>,
-    /// Its input slots are the layout's sources and then the predictions.
+    /// Its input slots are the layout's, and then the predictions.
     pub tape: Tape,
 }
 
@@ -39,25 +38,26 @@ enum Dependence {
 
 impl Restore {
     /// For a target T that is affine in its newest sample z, the prediction p gives z = (p − T(0)) / T′.
-    pub(super) fn solve(sources: &[Source], features: &Stage, targets: &Stage) -> Option<Self> {
-        let mut tape = Builder::default();
-        let inputs: Vec<Reg> = (0..sources.len() + targets.names.len()).map(|slot| tape.input(slot)).collect();
-        let known: Vec<usize> = slots_read(&features.tape).collect();
+    pub(super) fn solve(layout: &Layout) -> Option<Self> {
+        let (Layout { sources, states, features, targets, .. }, mut tape) = (layout, Builder::default());
+        let inputs: Vec<Reg> = (0..layout.slots() + targets.names.len()).map(|slot| tape.input(slot)).collect();
+        let known = features.tape.slots_read().chain(states.next.slots_read()).filter_map(|slot| sources.get(slot));
+        let known: Vec<&Source> = known.collect();
         let (mut writes, mut results) = (Vec::<Write>::new(), Vec::new());
-        for (index, &prediction) in inputs[sources.len()..].iter().enumerate() {
-            let target = single_output(&targets.tape, index, sources.len());
+        for (index, &prediction) in inputs[layout.slots()..].iter().enumerate() {
+            let target = targets.tape.only(index);
             let is_news = |&slot: &usize| {
-                let same_column = known.iter().map(|&k| &sources[k]).filter(|k| k.column == sources[slot].column);
-                sources[slot].is_tap() && same_column.map(Source::last).all(|last| last < sources[slot].first)
+                let Some(source) = sources.get(slot).filter(|source| source.is_tap()) else { return false };
+                known.iter().all(|known| known.column != source.column || known.last() < source.first)
             };
-            let slot = slots_read(&target).filter(is_news).max_by_key(|&slot| sources[slot].first)?;
+            let slot = target.slots_read().filter(is_news).max_by_key(|&slot| sources[slot].first)?;
             let (dependence, Source { column, first, .. }) = (dependence(&target, slot), &sources[slot]);
             if dependence == Dependence::Other || writes.iter().any(|write| write.column == *column) {
                 return None;
             }
             let angle = dependence == Dependence::Circular;
             writes.push(Write { column: column.clone(), shift: *first, angle });
-            if targets.picked(index).is_some() {
+            if targets.tape.picked(index).is_some() {
                 results.push(prediction);
                 continue;
             }
@@ -76,7 +76,7 @@ impl Restore {
         let tape = tape.finish(&results);
         let is_written_later =
             |source: &Source| writes.iter().any(|write| write.column == source.column && source.last() >= write.shift);
-        let causal = !slots_read(&tape).filter_map(|slot| sources.get(slot)).any(is_written_later);
+        let causal = !tape.slots_read().filter_map(|slot| sources.get(slot)).any(is_written_later);
         causal.then_some(Self { writes, tape })
     }
 
@@ -95,13 +95,6 @@ impl Restore {
         }
         Self { writes: self.writes.clone(), tape: tape.finish(&samples) }
     }
-}
-
-fn single_output(tape: &Tape, output: usize, slots: usize) -> Tape {
-    let mut builder = Builder::default();
-    let inputs: Vec<Reg> = (0..slots).map(|slot| builder.input(slot)).collect();
-    let outputs = builder.inline(tape, &inputs);
-    builder.finish(&outputs[output..=output])
 }
 
 fn dependence(tape: &Tape, slot: usize) -> Dependence {

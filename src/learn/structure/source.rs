@@ -1,12 +1,10 @@
-//! The first stage of every structure: a shifted column, or a fixed linear filter over one.
-
-use std::ops::Range;
+//! The first stage of every structure: a shifted column, or a weighted sum of a window of one.
 
 use serde::{Deserialize, Serialize};
 
-/// z(k) = pole·z(k−1) + Σᵢ weightsᵢ·column(k + first + i), summed in the order of i with the pole's term last.
-///
-/// A plain shifted column has the one weight 1 and no pole. A filter with a pole starts in its steady state.
+use crate::math::{add_scaled, dot};
+
+/// Σᵢ weightsᵢ·column(k + first + i). A plain shifted column has the one weight 1.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     /// The column that is read.
@@ -15,8 +13,6 @@ pub struct Source {
     pub first: i32,
     /// The window, oldest sample first. Never empty.
     pub weights: Vec<f64>,
-    /// The pole of a first-order section after the window, in (−1, 1); 0 for none.
-    pub pole: f64,
 }
 
 impl Source {
@@ -27,13 +23,7 @@ impl Source {
 
     /// A weighted sum of consecutive rows, beginning `first` rows later than now.
     pub fn window(column: &str, first: i32, weights: Vec<f64>) -> Self {
-        Self { column: column.into(), first, weights, pole: 0.0 }
-    }
-
-    /// A first-order low-pass of unit gain on the shifted column, with a time constant in samples.
-    pub fn low_pass(column: &str, shift: i32, samples: f64) -> Self {
-        let pole = libm::exp(-1.0 / samples);
-        Self { pole, ..Self::window(column, shift, vec![1.0 - pole]) }
+        Self { column: column.into(), first, weights }
     }
 
     /// The shift of the last weight.
@@ -43,37 +33,28 @@ impl Source {
 
     /// Whether it is a plain shifted column.
     pub fn is_tap(&self) -> bool {
-        self.weights == [1.0] && self.pole == 0.0
+        self.weights == [1.0]
     }
 
-    /// The value that it settles at while its column holds `level`.
+    /// Its value while its column holds `level`.
     pub fn steady(&self, level: f64) -> f64 {
-        self.weights.iter().map(|weight| weight * level).sum::<f64>() / (1.0 - self.pole)
+        self.weights.iter().map(|weight| weight * level).sum()
     }
 
-    /// Its values in `rows` of one episode's column, which is taken to hold its first and last values beyond its
-    /// ends. `before` is the value in the row before; without it a filter with a pole runs from the episode's start.
-    pub fn filter(&self, episode: &[f64], rows: Range<usize>, before: Option<f64>) -> Vec<f64> {
-        if self.pole != 0.0 && before.is_none() {
-            let mut all = self.filter(episode, 0..rows.end, Some(self.steady(episode[0])));
-            return all.split_off(rows.start);
-        }
-        let start = rows.start as i64 + i64::from(self.first);
-        let padded: Vec<f64> = (start..start + (rows.len() + self.weights.len() - 1) as i64)
-            .map(|row| episode[row.clamp(0, episode.len() as i64 - 1) as usize])
-            .collect();
-        if self.is_tap() {
-            return padded;
+    /// Its values in some rows, in ascending order, of one episode's column. That is taken to hold its first and last
+    /// values beyond its ends.
+    pub fn at(&self, episode: &[f64], rows: &[usize]) -> Vec<f64> {
+        let sample = |row: i64| episode[(row + i64::from(self.first)).clamp(0, episode.len() as i64 - 1) as usize];
+        let (Some(&first), Some(&last), false) = (rows.first(), rows.last(), self.is_tap()) else {
+            return rows.iter().map(|&row| sample(row as i64)).collect();
+        };
+        let padded: Vec<f64> = (first..last + self.weights.len()).map(|row| sample(row as i64)).collect();
+        if rows.len() <= last - first {
+            return rows.iter().map(|&row| dot(&self.weights, &padded[row - first..][..self.weights.len()])).collect();
         }
         let mut values = vec![0.0; rows.len()];
-        for (offset, weight) in self.weights.iter().enumerate() {
-            values.iter_mut().zip(&padded[offset..]).for_each(|(value, sample)| *value += weight * sample);
-        }
-        if let (true, Some(mut last)) = (self.pole != 0.0, before) {
-            for value in &mut values {
-                *value += self.pole * last;
-                last = *value;
-            }
+        for (offset, &weight) in self.weights.iter().enumerate() {
+            add_scaled(&mut values, weight, &padded[offset..][..rows.len()]);
         }
         values
     }

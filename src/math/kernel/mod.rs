@@ -64,6 +64,40 @@ impl<T> DerefMut for Aligned<T> {
     }
 }
 
+/// Values of `W` lanes each, from the start of a cache line. A vector that straddles two lines costs twice as much.
+#[derive(Debug)]
+pub(crate) struct LaneVec<const W: usize>(Aligned<f64>);
+
+impl<const W: usize> LaneVec<W> {
+    pub fn zeros(length: usize) -> Self {
+        Self(Aligned::zeros(length * W))
+    }
+
+    /// Each value in every lane.
+    pub fn splat(values: impl IntoIterator<Item = f64>) -> Self {
+        let values = Vec::from_iter(values);
+        let mut own = Self::zeros(values.len());
+        own.iter_mut().zip(values).for_each(|(lanes, value)| *lanes = [value; W]);
+        own
+    }
+}
+
+impl<const W: usize> Deref for LaneVec<W> {
+    type Target = [[f64; W]];
+
+    #[inline(always)]
+    fn deref(&self) -> &[[f64; W]] {
+        self.0.as_chunks().0
+    }
+}
+
+impl<const W: usize> DerefMut for LaneVec<W> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [[f64; W]] {
+        self.0.as_chunks_mut().0
+    }
+}
+
 /// `0..rows` in pieces of at most `size`.
 pub(crate) fn chunks(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     rows.clone().step_by(size).map(move |first| first..rows.end.min(first + size))

@@ -97,3 +97,18 @@ fn fail(
 ) -> Result<Value> {
     Err(hint.into_iter().fold(Error::invalid(message), Error::hint))
 }
+
+/// Gives a value unchanged, and warns the user of each message whenever that value is used.
+#[apply(node!)]
+#[runs(Scheduled)]
+#[example("let gain = 12\nreport checked = warn(gain, if gain > 10 { [\"the gain is high\"] } else { [] })")]
+fn warn(
+    call: &mut Call,
+    /// Any value.
+    value: Value,
+    /// The warnings.
+    messages: Vec<String>,
+) -> Result<Value> {
+    messages.into_iter().for_each(|message| call.warn(message));
+    Ok(value)
+}

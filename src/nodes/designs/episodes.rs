@@ -7,39 +7,6 @@ use crate::nodes::prelude::*;
 use crate::plant::{Experiment, Plant, check_stable};
 use crate::signal::{Interval, Limits, Signal};
 
-/// The limits for one episode of `learn_inverse`.
-///
-/// On an outside plant, the first three episodes get 30%, 55% and 80% of them.
-#[apply(node!)]
-#[runs(Folded)]
-#[example(
-    "let task = signal(|t| (1 - cos(t)) / 4, duration: 10)\n\
-    let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
-    report first = allowed_limits(plant(\"std/pendulum\"), task, box, 20, 1)"
-)]
-fn allowed_limits(
-    _: &mut Call,
-    /// The plant.
-    plant: Arc<Plant>,
-    /// Signals like those to be tracked. Their range stands in for an open value limit.
-    task: Motions,
-    /// The whole limits.
-    limits: Arc<Limits>,
-    /// The seconds in one episode.
-    duration: f64,
-    /// The episode's number, from 1.
-    episode: NonZeroUsize,
-) -> Result<Arc<Limits>> {
-    let task = Task::new(task.0, plant.outputs().len(), plant.dt())?;
-    task.check_duration(duration)?;
-    limits.channels(plant.inputs().len())?;
-    limits.outputs(plant.outputs().len())?;
-    match design::RAMP.get(episode.get() - 1).filter(|_| plant.is_outside()) {
-        Some(&share) => Ok(Arc::new(design::closed_limits(&limits, plant.inputs().len(), &task)?.scaled(share)?)),
-        None => Ok(limits),
-    }
-}
-
 /// A reference, or `{as_written: reference}` for one that a simulated plant runs whatever the limits.
 struct Wanted {
     reference: Arc<Signal>,
@@ -88,7 +55,8 @@ fn waypoints(reference: &Signal) -> Vec<Value> {
 ///
 /// One that is too large is scaled about home. One that is not at rest at its ends, or that jumps, is replaced by a
 /// feasible B-spline near it. It is then scaled until the outputs stay near the task and inside their bounds, according
-/// to a forward model fitted to `log` and its uncertainty. Without a log it is scaled to a gentle probe.
+/// to a forward model fitted to `log` and its uncertainty. Without a log it is scaled to a gentle probe. On an
+/// outside plant, the first three episodes use at most 30%, 55% and 80% of the limits.
 #[apply(node!)]
 #[runs(Cached)]
 #[example(
@@ -121,15 +89,20 @@ fn make_safe(
     if log.as_deref().map(super::roles).transpose()?.is_some_and(|roles| roles != (plant.inputs().len(), outputs)) {
         return Err(Error::invalid("the log is not of this plant").argument("log"));
     }
+    let task = match task {
+        Some(task) => Task::new(task.0, outputs, plant.dt())?,
+        None => Task::unknown(outputs, plant.dt())?,
+    };
     let kept = design::keep_limits(&reference, &limits, plant.dt())?;
     if let Some(repair) =
         kept.repairs.last().filter(|_| limits.check(&reference).is_err() || limits.check_rest(&reference).is_err())
     {
         call.note(format!("a reference was {repair}"));
     }
-    let task = match task {
-        Some(task) => Task::new(task.0, outputs, plant.dt())?,
-        None => Task::unknown(outputs, plant.dt())?,
+    let earlier = log.as_deref().map_or(0, |log| log.episodes().len());
+    let kept = match design::RAMP.get(earlier).filter(|_| plant.is_outside()) {
+        Some(&share) => kept.within(&design::closed_limits(&limits, plant.inputs().len(), &task)?, share)?,
+        None => kept,
     };
     kept.sized(&task, &limits, log.as_deref())
 }
@@ -144,6 +117,7 @@ fn make_safe(
     "let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
     report rows = experiment(plant(\"std/pendulum\"), spline([0, 1, 0], times: [0, 3, 6]), box).rows"
 )]
+#[sketch(columns_of_the_plant)]
 fn experiment(
     call: &mut Call,
     /// The plant.
@@ -153,10 +127,12 @@ fn experiment(
     /// The limits on the reference and on the outputs.
     limits: Arc<Limits>,
     /// The uncertainty after each episode so far, which is shown if the run stops for a recording.
-    uncertainty: Option<Vec<f64>>,
+    uncertainty: Option<Vec<Option<f64>>>,
 ) -> Result<Log> {
-    let (number, uncertainty) =
-        (if plant.is_outside() { call.experiment() } else { 1 }, uncertainty.unwrap_or_default());
+    let (number, uncertainty) = (
+        if plant.is_outside() { call.experiment() } else { 1 },
+        Vec::from_iter(uncertainty.into_iter().flatten().flatten()),
+    );
     let circumstances = Experiment { number, stream: call.stream(), limits: Some(&limits), uncertainty: &uncertainty };
     let recording = plant.experiment(&reference, &circumstances)?;
     recording.notes.into_iter().for_each(|note| call.warn(note));
@@ -168,4 +144,9 @@ fn experiment(
         }
     }
     Ok(recording.log)
+}
+
+/// So that a structure's mistaken column is refused before the plant has moved.
+fn columns_of_the_plant(preview: &Preview) -> Result<Option<Value>> {
+    preview.get::<Arc<Plant>>("plant").map(|plant| Ok(plant.empty_log()?.into_value())).transpose()
 }

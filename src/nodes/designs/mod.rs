@@ -8,7 +8,8 @@ mod references;
 use crate::data::Log;
 use crate::design::Task;
 use crate::nodes::prelude::*;
-use crate::signal::Signal;
+use crate::plant::Plant;
+use crate::signal::{Limits, Signal};
 
 /// One signal, or a list of them.
 struct Motions(Vec<Signal>);
@@ -27,6 +28,20 @@ impl Motions {
     fn on(self, log: &Log) -> Result<Task> {
         Task::new(self.0, roles(log)?.1, log.require_dt("a design")?)
     }
+}
+
+/// Refuses a `task`, `limits` or `duration` that does not suit the `plant`, as far as they are known before the run.
+fn suits_the_plant(preview: &Preview) -> Result<Option<Value>> {
+    let Some(plant) = preview.get::<Arc<Plant>>("plant") else { return Ok(None) };
+    if let Some(Motions(signals)) = preview.get("task") {
+        let task = Task::new(signals, plant.outputs().len(), plant.dt())?;
+        preview.get("duration").map(|duration| task.check_duration(duration)).transpose()?;
+    }
+    if let Some(limits) = preview.get::<Arc<Limits>>("limits") {
+        limits.channels(plant.inputs().len())?;
+        limits.outputs(plant.outputs().len())?;
+    }
+    Ok(None)
 }
 
 /// How many inputs and outputs the plant of a log has.

@@ -1,9 +1,9 @@
 //! The references that designs give.
 
-use super::{Motions, roles};
+use super::{Motions, roles, suits_the_plant};
 use crate::data::Log;
-use crate::design::{self, Search, Task};
-use crate::learn::preview::Fitted;
+use crate::design::{self, Task, TrajectorySearch};
+use crate::learn::Model;
 use crate::nodes::prelude::*;
 use crate::plant::Plant;
 use crate::signal::{ChannelLimits, Limits, Signal};
@@ -19,6 +19,7 @@ use crate::signal::{ChannelLimits, Limits, Signal};
     let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
     report midway = at(gentle_reference(plant(\"std/pendulum\"), task, box, 20), 10)"
 )]
+#[sketch(suits_the_plant)]
 fn gentle_reference(
     call: &mut Call,
     /// The plant.
@@ -41,12 +42,12 @@ fn gentle_reference(
     "let log = record(plant(\"std/pendulum\"), signal(|t| sin(t) * sin(t / 3), duration: 10))\n\
     let task = signal(|t| (1 - cos(t)) / 4, duration: 10)\n\
     let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
-    report midway = at(search_trajectory(fit_preview(log), log, task, box, 10), 5)"
+    report midway = at(search_trajectory(fit(log, inverse(), growing()), log, task, box, 10), 5)"
 )]
 fn search_trajectory(
     call: &mut Call,
-    /// The default inverse of the log.
-    fit: Arc<Fitted>,
+    /// An inverse model of the log.
+    model: Arc<Model>,
     /// The experiments so far.
     log: Arc<Log>,
     /// Signals like those to be tracked.
@@ -62,8 +63,8 @@ fn search_trajectory(
     #[default(30)]
     steps: usize,
 ) -> Result<Signal> {
-    let search = Search { duration, candidates, steps };
-    search.run(&fit, &log, &task.on(&log)?, &limits, call.stream())
+    let search = TrajectorySearch { duration, candidates, steps };
+    search.run(&model, &log, &task.on(&log)?, &limits, call.stream())
 }
 
 /// The minimum-snap spline from home through evenly timed waypoints and back, as in eq. (15) of Zhou & Schoellig.

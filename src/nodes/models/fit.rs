@@ -26,9 +26,9 @@ fn fit(
     structure: Arc<Structure>,
     /// The kind of function; `linear()` if left out.
     learner: Option<Arc<Learner>>,
-    /// How the model's uncertainty is estimated. A Gaussian process needs none.
-    estimator: Option<Arc<Estimator>>,
-    /// A network whose weights and scaling the training goes on from.
+    /// How the model's uncertainty is estimated; `true` is `fisher()`. A Gaussian process needs none.
+    estimator: Option<Wanted>,
+    /// A model of an earlier part of the log, whose network and filters the training goes on from.
     from: Option<Arc<Model>>,
     /// By the name of a feature, target or column, the `[low, high]` that is scaled to ±1, in place of the data's.
     range: Option<IndexMap<String, Interval>>,
@@ -37,7 +37,7 @@ fn fit(
     horizon: Horizon,
 ) -> Result<Model> {
     let options = FitOptions {
-        estimator: estimator.as_deref().copied(),
+        estimator: estimator.and_then(|wanted| wanted.0),
         from: from.as_deref(),
         ranges: range.into_iter().flatten().map(|(name, range)| (name, [range.low, range.high])).collect(),
         horizon: Some(horizon),
@@ -48,9 +48,23 @@ fn fit(
     Ok(model)
 }
 
+/// An estimator, or whether to use the usual one.
+struct Wanted(Option<Estimator>);
+
+impl FromValue for Wanted {
+    const TYPE: Type = Type::OneOf(&[Type::Object(Estimator::NAME), Type::Truth]);
+
+    fn from_value(value: &Value) -> Result<Self> {
+        match value {
+            Value::Truth(wanted) => Ok(Self(wanted.then_some(Estimator::Fisher { damping: None }))),
+            _ => Ok(Self(Some(*value.cast::<Arc<Estimator>>()?))),
+        }
+    }
+}
+
 fn known_columns(preview: &Preview) -> Result<Option<Value>> {
-    if let Some(Structure::Fixed(layout)) = preview.get::<Arc<Structure>>("structure").as_deref() {
-        check_columns(preview, layout.columns()).map_err(|error| error.argument("structure"))?;
+    if let Some(structure) = preview.get::<Arc<Structure>>("structure") {
+        check_columns(preview, structure.named_columns()).map_err(|error| error.argument("structure"))?;
     }
     Ok(None)
 }

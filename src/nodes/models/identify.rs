@@ -3,7 +3,7 @@
 use super::arguments::{Several, check_columns};
 use crate::data::Log;
 use crate::learn::identify::{Identified, Question, Recipe};
-use crate::learn::preview::Preview as Filters;
+use crate::learn::search::inverse::{Filters, consensus, unstable_inverse};
 use crate::learn::{self, Model, inputs_and_outputs};
 use crate::nodes::prelude::*;
 
@@ -78,9 +78,9 @@ fn identify_inverse(
     outputs: Option<Several<String>>,
 ) -> Result<Model> {
     let [inputs, outputs] = [inputs, outputs].map(|names| names.map(|names| names.0));
-    let (fitted, model) = Filters { inputs, outputs }.consensus(&log, call.stream())?;
-    call.note(format!("the inverse reads {fitted}"));
-    model.notes.iter().for_each(|note| call.note(note));
+    let model = consensus(&log, Filters { inputs, outputs }, call.stream())?;
+    let reads = model.layout.bank.iter().map(|bank| format!("the inverse reads {bank}"));
+    reads.chain(unstable_inverse(&model)).for_each(|note| call.note(note));
     Ok(model)
 }
 

@@ -14,6 +14,7 @@ impl Object for Learner {
                 format!("a polynomial of degree {degree} with {terms}")
             }
             Self::Mlp(mlp) => format!("a {mlp}"),
+            Self::Growing => "a network that grows with the data".into(),
             Self::Gp(gp) => format!("a Gaussian process on at most {}", words::count(gp.points, "point")),
         }
     }

@@ -2,10 +2,12 @@
 
 mod arguments;
 mod fit;
+mod hysteresis;
 mod identify;
 mod learners;
 mod object;
 mod predict;
 mod score;
+mod shape;
 mod structures;
 mod track;

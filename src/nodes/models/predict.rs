@@ -32,6 +32,9 @@ fn predict(
     let evaluate = |rows: &Matrix| if variance { model.variances(rows) } else { model.predict(rows) };
     match Input::of(&input, &model).map_err(|error| error.argument("input"))? {
         Input::Rows(rows) => {
+            if matches!(input, Value::Object(_)) && !variance && !model.limits.is_empty() {
+                call.note("`predict` gives the bare function; for set points inside the model's limits, use `shape`");
+            }
             let columns = evaluate(&rows)?;
             Ok(one_or_record(targets, (0..targets.len()).map(|target| columns.col_as_slice(target).to_vec())))
         }

@@ -1,7 +1,7 @@
 //! Which shifted columns go into a learner, and which come out.
 
 use super::arguments::Several;
-use crate::learn::preview::Preview as Filters;
+use crate::learn::search::inverse::Filters;
 use crate::learn::{Inverse, Layout, Narx, Structure};
 use crate::nodes::prelude::*;
 use crate::signal::Interval;
@@ -15,7 +15,7 @@ impl Object for Structure {
                 format!("{} from {}", words::list(&layout.targets.names), words::list(&layout.features.names))
             }
             Self::Inverse(_) => "an inverse from the states and a later output".into(),
-            Self::Preview(_) => "an inverse from filters of the output".into(),
+            Self::Filters(_) => "an inverse from filters of the output".into(),
         }
     }
 }
@@ -120,7 +120,7 @@ fn inverse(
         None if states.is_some() => Err(Error::invalid("an inverse that feeds states back needs `relative_degree`")
             .hint("give the steps that an input takes to reach the output")
             .argument("states")),
-        None => Ok(Structure::Preview(Filters { inputs, outputs })),
+        None => Ok(Structure::Filters(Filters { inputs, outputs })),
     }
 }
 

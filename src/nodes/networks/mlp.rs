@@ -51,6 +51,18 @@ fn mlp(
     mlp.architecture(1, 1).map(|_| Learner::Mlp(mlp))
 }
 
+/// A network of one tanh layer beside a linear bypass, with as many units as the data asks for.
+///
+/// Units are picked from a random pool while they explain the errors, and dropped when they no longer do, so a linear
+/// plant gets none. Levenberg–Marquardt trains it, with a ridge on each weight that the evidence sets. It scales its
+/// features by itself. `fisher()` is then calibrated on held-out stretches of the log.
+#[apply(node!)]
+#[runs(Folded)]
+#[example("report learner = growing()")]
+fn growing(_: &mut Call) -> Result<Learner> {
+    Ok(Learner::Growing)
+}
+
 /// Trains by stochastic gradient descent with momentum.
 ///
 /// Each batch is drawn afresh, and the rate falls along a cosine to a hundredth of its first value.

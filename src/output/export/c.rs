@@ -2,38 +2,30 @@
 
 use super::c_body::{Body, numbers};
 use super::c_self_test::self_test;
-use super::step::Step;
+use super::tick::Tick;
 use crate::Result;
 use crate::learn::{Model, tap_name};
+use crate::signal::{DERIVATIVES, Interval};
 
-/// tanh without libm, whose version would take most of a step.
-const TANH: &str = "
-/* tanh to 1e-14: a Pade approximant odd / even at x / 16, whose argument is then doubled four times. */
-static inline double NAME_tanh(double x) {
-    const double h = (x < -20.0 ? -20.0 : x > 20.0 ? 20.0 : x) * 0.0625, s = h * h;
-    const double e0 = (15.0 * s + 420.0) * s + 945.0, o0 = ((s + 105.0) * s + 945.0) * h;
-    const double e1 = e0 * e0 + o0 * o0, o1 = 2.0 * e0 * o0;
-    const double e2 = e1 * e1 + o1 * o1, o2 = 2.0 * e1 * o1;
-    const double e3 = e2 * e2 + o2 * o2, o3 = 2.0 * e2 * o2;
-    return 2.0 * e3 * o3 / (e3 * e3 + o3 * o3);
-}
-";
-
-/// The text of `NAME.c`, which defines `NAME_init` and `NAME_step`. It uses no heap, and libm only where the model has
-/// a function other than tanh.
+/// The text of `NAME.c`, which defines `NAME_init`, `NAME_start` and `NAME_step`. It uses no heap, and libm only where
+/// a formula or a Gaussian process needs it.
 pub fn to_c(model: &Model, name: &str) -> Result<Vec<u8>> {
-    let (step, name) = (Step::new(model)?, identifier(name));
-    let body = Body::new(&step, &name);
-    let (inputs, outputs, state) = (step.input_names().len(), step.output_names().len(), step.rest.len());
+    let (tick, name) = (Tick::new(model)?, identifier(name));
+    let body = Body::new(&tick, &name);
+    let (inputs, outputs, state) = (tick.input_names().len(), tick.output_names().len(), tick.rest.len());
     let (dt, preview) = (model.dt.unwrap_or(0.0), model.layout.preview());
-    let (version, description) = (env!("CARGO_PKG_VERSION"), describe(&step));
-    let libm = if body.needs_libm { "#include <math.h>\n\n" } else { "" };
-    let tanh = if body.needs_tanh { TANH.replace("NAME", &name) } else { String::new() };
-    let (rest, code, test) = (numbers(&step.rest, "        "), body.code, self_test(&step, &name)?);
+    let (version, description) = (env!("CARGO_PKG_VERSION"), describe(&tick));
+    let libm = if body.needs_libm { "#include <math.h>\n" } else { "" };
+    let functions: String = body.functions.iter().map(|definition| definition.replace("NAME", &name)).collect();
+    let ticks = tick.priming.map_or("0".into(), |priming| format!("(int)state->history[{priming}]"));
+    let (known, hold) = (tick.known, hold(&tick));
+    let (rest, code, test) = (numbers(&tick.rest, "        "), body.code, self_test(&tick, &name)?);
     let text = format!(
         r#"/* {name}: a model exported by atg {version}.
  *
  * Call {name}_init once, and then {name}_step once every {name}_DT seconds. x[n] is the sample of x n steps after now.
+ * An inverse takes the machine to be at rest at the first desired sample. {name}_start, in place of {name}_init,
+ * also says which set points the machine holds now, and the outputs move on from those within the limits.
  *
 {description} *
  * Include this file, or compile it apart and include it with ATG_DECLARATIONS_ONLY defined.
@@ -50,9 +42,9 @@ pub fn to_c(model: &Model, name: &str) -> Result<Vec<u8>> {
 /* What a step returns. Where several apply, the last. */
 enum {{
     {name}_FINE = 0,
-    {name}_CLAMPED = 1, /* a value or velocity limit changed an output */
+    {name}_CLAMPED = 1, /* a limit changed an output */
     {name}_OUTSIDE_DATA = 2, /* the model is extrapolating */
-    {name}_BAD_INPUT = 3 /* something is not finite: the outputs hold their last values, and the state is unchanged */
+    {name}_BAD_INPUT = 3 /* something is not finite: the outputs stop as soon as the limits allow, and the model waits */
 }};
 
 typedef struct {name}_state {{
@@ -63,6 +55,7 @@ typedef struct {name}_state {{
 extern "C" {{
 #endif
 void {name}_init({name}_state *state);
+int {name}_start({name}_state *state, const double *set_points);
 int {name}_step({name}_state *state, const double *inputs, double *outputs);
 #ifdef __cplusplus
 }}
@@ -70,18 +63,38 @@ int {name}_step({name}_state *state, const double *inputs, double *outputs);
 #endif
 
 #ifndef ATG_DECLARATIONS_ONLY
-{libm}#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+{libm}#include <stdint.h>
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "compile without -ffast-math, which removes the check for bad input"
 #endif
-{tanh}
+{functions}
 /* Puts the history at rest. */
 void {name}_init({name}_state *state) {{
     static const double rest[{state}] = {{{rest}}};
     for (int i = 0; i < {state}; i++) state->history[i] = rest[i];
 }}
 
-int {name}_step({name}_state *state, const double *inputs, double *outputs) {{
+/* Returns {name}_BAD_INPUT, and does no more than {name}_init, unless every set point is finite. */
+int {name}_start({name}_state *state, const double *set_points) {{
+    {name}_init(state);
+    for (int i = 0; i < {outputs}; i++) {{
+        if (set_points[i] - set_points[i] != 0.0) return {name}_BAD_INPUT;
+    }}
+{hold}    state->history[{known}] = 1.0;
+    return {name}_FINE;
+}}
+
+static int {name}_tick({name}_state *state, const double *inputs, double *outputs) {{
 {code}}}
+
+/* The first step of an inverse takes several ticks, which find its rest and fill its lookahead. */
+int {name}_step({name}_state *state, const double *inputs, double *outputs) {{
+    int status, left = {ticks};
+    do status = {name}_tick(state, inputs, outputs);
+    while (left-- > 0 && status != {name}_BAD_INPUT);
+    return status;
+}}
 
 {test}#endif
 "#
@@ -89,14 +102,27 @@ int {name}_step({name}_state *state, const double *inputs, double *outputs) {{
     Ok(text.into_bytes())
 }
 
+/// The statements that put `set_points` wherever the state holds earlier outputs.
+fn hold(tick: &Tick) -> String {
+    let places =
+        tick.held.iter().enumerate().flat_map(|(output, places)| places.iter().map(move |places| (output, places)));
+    let fill = |(output, places): (usize, &std::ops::Range<usize>)| {
+        format!(
+            "    for (int i = {}; i < {}; i++) state->history[i] = set_points[{output}];\n",
+            places.start, places.end
+        )
+    };
+    places.filter(|(_, places)| !places.is_empty()).map(fill).collect()
+}
+
 /// The lines of the opening comment that say what goes in and what comes out.
-fn describe(step: &Step) -> String {
+fn describe(tick: &Tick) -> String {
     let (mut lines, mut place) = (Vec::new(), 0);
-    let layout = &step.model.layout;
-    for (column, shifts) in &step.given {
+    let layout = &tick.model.layout;
+    for (column, shifts) in &tick.given {
         let (first, last, count) =
             (tap_name(column, *shifts.start()), tap_name(column, *shifts.end()), shifts.clone().count());
-        let is_fed_back = !layout.feedforward && layout.sources.iter().any(|s| s.column == *column && s.first <= 0);
+        let is_fed_back = layout.measured().contains(column);
         let role = if is_fed_back { format!("{first} as measured, then as desired") } else { "as desired".into() };
         lines.push(match count {
             1 => format!("inputs[{place}] = {first}"),
@@ -104,11 +130,12 @@ fn describe(step: &Step) -> String {
         });
         place += count;
     }
-    for (index, name) in step.output_names().iter().enumerate() {
-        let limits = step.model.limits.get(index).map(|limits| (limits.value(), limits.velocity()));
-        let limits =
-            limits.map(|(x, v)| format!(", kept in [{}, {}] with its rate in [{}, {}]", x.low, x.high, v.low, v.high));
-        lines.push(format!("outputs[{index}] = {name}{}", limits.unwrap_or_default()));
+    for (index, name) in tick.output_names().iter().enumerate() {
+        let bounds =
+            tick.model.limits.get(index).into_iter().flat_map(|limits| limits.bounds.into_iter().zip(DERIVATIVES));
+        let kept = bounds.filter(|(bound, _)| *bound != Interval::ALL);
+        let kept: String = kept.map(|(bound, what)| format!(", {what} in [{}, {}]", bound.low, bound.high)).collect();
+        lines.push(format!("outputs[{index}] = {name}{kept}"));
     }
     lines.iter().map(|line| format!(" *   {}\n", comment(line))).collect()
 }

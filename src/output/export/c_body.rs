@@ -1,15 +1,19 @@
-//! Prints a step's program as C statements.
+//! Prints a tick's program as C statements.
 
 use std::fmt::Write;
 
+use indexmap::IndexSet;
+
+use super::c_maths;
 use super::program::{Op, Program, Reduction, Value};
-use super::step::Step;
+use super::tick::Tick;
 use crate::script::{Binary, Unary};
 
 pub(super) struct Body<'a> {
     pub code: String,
     pub needs_libm: bool,
-    pub needs_tanh: bool,
+    /// The definitions of the file's own functions that it calls.
+    pub functions: IndexSet<&'static str>,
     program: &'a Program,
     name: &'a str,
 }
@@ -37,19 +41,19 @@ fn literal(value: f64) -> String {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(step: &'a Step, name: &'a str) -> Self {
-        let program = &step.program;
-        let mut body = Self { code: String::new(), needs_libm: false, needs_tanh: false, program, name };
-        if step.given.is_empty() {
+    pub fn new(tick: &'a Tick, name: &'a str) -> Self {
+        let program = &tick.program;
+        let mut body = Self { code: String::new(), needs_libm: false, functions: IndexSet::new(), program, name };
+        if tick.given.is_empty() {
             body.line("(void)inputs;");
         }
-        for value in program.needed(&[step.outputs, step.status, step.next_state]) {
+        for value in program.needed(&[tick.outputs, tick.status, tick.next_state]) {
             body.define(value);
         }
-        for (array, value) in [("outputs", step.outputs), ("state->history", step.next_state)] {
+        for (array, value) in [("outputs", tick.outputs), ("state->history", tick.next_state)] {
             body.each(program.length(value), &format!("{array}[i] = {};", body.element(value, "i")));
         }
-        body.line(&format!("return (int){};", body.element(step.status, "0")));
+        body.line(&format!("return (int){};", body.element(tick.status, "0")));
         body
     }
 
@@ -75,6 +79,8 @@ impl<'a> Body<'a> {
             Op::Gather(x, _) if self.program.length(*x) == 1 && !matches!(self.program.op(*x), Op::State) => {
                 self.element(*x, "0")
             }
+            Op::Slide(x, start) => self
+                .element(*x, &format!("(int){} + {}", self.element(*start, "0"), if is_single { "0" } else { index })),
             Op::Gather(x, _) => self.element(*x, &format!("places{}[{index}]", value.0)),
             _ if is_single => format!("v{}", value.0),
             _ => format!("v{}[{index}]", value.0),
@@ -85,7 +91,7 @@ impl<'a> Body<'a> {
         let (program, id) = (self.program, value.0);
         let length = program.length(value);
         let formula = match *program.op(value) {
-            Op::Inputs | Op::State => return,
+            Op::Inputs | Op::State | Op::Slide(..) => return,
             Op::Constant(ref values) => {
                 self.needs_libm |= values.iter().any(|value| !value.is_finite());
                 return if length > 1 {
@@ -162,13 +168,14 @@ impl<'a> Body<'a> {
     fn unary(&mut self, op: Unary, x: String) -> String {
         let function = match op {
             Unary::Neg => return format!("-{x}"),
-            Unary::Tanh => {
-                self.needs_tanh = true;
-                return format!("{}_tanh({x})", self.name);
-            }
+            Unary::Abs => return format!("{x} < 0.0 ? -{x} : {x}"),
             Unary::Ln => "log".into(),
             _ => format!("{op:?}").to_lowercase(),
         };
+        if let Some(definition) = c_maths::definition(op) {
+            self.functions.insert(definition);
+            return format!("{}_{function}({x})", self.name);
+        }
         self.needs_libm = true;
         format!("{function}({x})")
     }
@@ -182,6 +189,9 @@ impl<'a> Body<'a> {
             Binary::Less => "<",
             Binary::LessOrEqual => "<=",
             Binary::Equal => "==",
+            // A NaN fails both comparisons, and then the sum passes it on.
+            Binary::Min => return format!("{a} < {b} ? {a} : {a} >= {b} ? {b} : {a} + {b}"),
+            Binary::Max => return format!("{a} > {b} ? {a} : {a} <= {b} ? {b} : {a} + {b}"),
             _ => {
                 self.needs_libm = true;
                 let function = if op == Binary::Rem { "fmod".into() } else { format!("{op:?}").to_lowercase() };

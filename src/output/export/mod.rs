@@ -1,10 +1,11 @@
 //! Models saved as C, ONNX and safetensors, and loaded again.
 //!
-//! One step of a model is written once, in `step`, as a [`program::Program`] over vectors. The C and ONNX writers only
-//! print that program.
+//! `tick` lowers the one description of a model's step to a [`program::Program`] over vectors. The C and ONNX writers
+//! only print that program.
 
 mod c;
 mod c_body;
+mod c_maths;
 mod c_self_test;
 mod onnx;
 mod onnx_messages;
@@ -12,7 +13,7 @@ mod prediction;
 mod program;
 mod pytorch;
 mod saved;
-mod step;
+mod tick;
 
 pub use c::to_c;
 pub use onnx::to_onnx;

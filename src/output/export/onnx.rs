@@ -1,53 +1,47 @@
-//! Prints a step's program as an ONNX graph, in double precision.
+//! Prints a tick's program as an ONNX graph, in double precision.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::f64::consts::{FRAC_PI_2, LN_2, LN_10, PI};
 
 use prost::Message;
 
-use super::onnx_messages::{self as proto, Attribute, DOUBLE, FLOAT, INT64, ValueInfo};
+use super::onnx_messages::{self as proto, Attribute, BOOL, DOUBLE, FLOAT, INT64, ValueInfo};
 use super::program::{Op, Reduction, Value};
-use super::step::Step;
+use super::tick::Tick;
 use crate::Result;
 use crate::learn::Model;
 use crate::script::{Binary, Unary};
 
 const USE: &str = "One step of a model. Give zeros as the first `state`, which means at rest, and then each `next_state`. \
-                   `status` is 0 (fine), 1 (clamped), 2 (outside the data) or 3 (bad input: the outputs hold).";
+                   `status` is 0 (fine), 1 (clamped), 2 (outside the data) or 3 (bad input: the outputs stop).";
 
 /// A graph from `inputs` and `state` to `outputs`, `status` and `next_state`. A state of zeros is at rest.
 pub fn to_onnx(model: &Model) -> Result<Vec<u8>> {
-    let (step, graph) = (Step::new(model)?, Graph::default());
-    let (input_names, output_names, length) = (step.input_names(), step.output_names(), step.rest.len());
+    let (tick, graph) = (Tick::new(model)?, Graph::default());
+    let (input_names, output_names, length) = (tick.input_names(), tick.output_names(), tick.rest.len());
 
     // The graph's state is the program's and then a flag, which is 0 until a step has been taken.
     let (stored, started) = (graph.gather("state", 0..length), graph.gather("state", [length]));
-    let state = graph.select(&started, &stored, &graph.table(&[length], &step.rest));
-    let needed = step.program.needed(&[step.outputs, step.status, step.next_state]);
-    let mut names = vec![String::new(); needed.last().map_or(0, |last| last.0 + 1)];
-    for value in needed {
-        let of = |operand: Value| names[operand.0].as_str();
-        names[value.0] = match *step.program.op(value) {
-            Op::Inputs => "inputs".into(),
-            Op::State => state.clone(),
-            Op::Constant(ref values) => graph.table(&[values.len()], values),
-            Op::Unary(op, x) => graph.unary(op, of(x)),
-            Op::Binary(op, a, b) => graph.binary(op, of(a), of(b)),
-            Op::Select(test, yes, no) => graph.select(of(test), of(yes), of(no)),
-            Op::Gather(x, ref places) => graph.gather(of(x), places.iter().copied()),
-            Op::Join(ref parts) => graph.join(&parts.iter().map(|&part| of(part)).collect::<Vec<_>>()),
-            Op::Rows(reduction, ref matrix, x) => graph.rows(reduction, matrix, of(x), step.program.length(x)),
-        };
-    }
-    let next_state = graph.join(&[&names[step.next_state.0], &graph.number(1.0)]);
-    let status = graph.cast(&names[step.status.0], INT64);
+    let state = graph.select(&started, &stored, &graph.table(&[length], &tick.rest));
+    let count = length + output_names.len() + 1;
+    let results = match tick.priming {
+        None => graph.tick(&tick, &state),
+        Some(priming) => {
+            let ticks = graph.cast(&graph.with("Add", &graph.gather(&state, [priming]), 1.0), INT64);
+            let first = graph.join(&[&state, &graph.table(&[count - length], &vec![0.0; count - length])]);
+            graph.repeat(&ticks, &first, count, |last| graph.tick(&tick, &graph.gather(last, 0..length)))
+        }
+    };
+    let next_state = graph.join(&[&graph.gather(&results, 0..length), &graph.number(1.0)]);
+    let (outputs, status) =
+        (graph.gather(&results, length..count - 1), graph.cast(&graph.gather(&results, [count - 1]), INT64));
 
     let mut graph = graph.0.into_inner();
     graph.name = "step".into();
     graph.input =
         vec![ValueInfo::vector("inputs", DOUBLE, input_names.len()), ValueInfo::vector("state", DOUBLE, length + 1)];
     for (name, source, kind, length) in [
-        ("outputs", names[step.outputs.0].clone(), DOUBLE, output_names.len()),
+        ("outputs", outputs, DOUBLE, output_names.len()),
         ("status", status, INT64, 1),
         ("next_state", next_state, DOUBLE, length + 1),
     ] {
@@ -80,12 +74,56 @@ pub fn to_onnx(model: &Model) -> Result<Vec<u8>> {
 
 /// A graph under construction. Each method adds nodes and returns the name of their result; the cell lets calls nest.
 #[derive(Default)]
-struct Graph(RefCell<proto::Graph>);
+struct Graph(RefCell<proto::Graph>, Cell<usize>);
 
 impl Graph {
+    /// One tick from this state: the next state, the outputs and the status, joined.
+    fn tick(&self, tick: &Tick, state: &str) -> String {
+        let (program, results) = (&tick.program, [tick.next_state, tick.outputs, tick.status]);
+        let needed = program.needed(&results);
+        let mut names = vec![String::new(); needed.last().map_or(0, |last| last.0 + 1)];
+        for value in needed {
+            let of = |operand: Value| names[operand.0].as_str();
+            names[value.0] = match *program.op(value) {
+                Op::Inputs => "inputs".into(),
+                Op::State => state.into(),
+                Op::Constant(ref values) => self.table(&[values.len()], values),
+                Op::Unary(op, x) => self.unary(op, of(x)),
+                Op::Binary(op, a, b) => self.binary(op, of(a), of(b)),
+                Op::Select(test, yes, no) => self.select(of(test), of(yes), of(no)),
+                Op::Gather(x, ref places) => self.gather(of(x), places.iter().copied()),
+                Op::Slide(x, start) => {
+                    let places = self.two("Add", &self.places(0..program.length(value)), &self.cast(of(start), INT64));
+                    self.two("Gather", of(x), &places)
+                }
+                Op::Join(ref parts) => self.join(&parts.iter().map(|&part| of(part)).collect::<Vec<_>>()),
+                Op::Rows(reduction, ref matrix, x) => self.rows(reduction, matrix, of(x), program.length(x)),
+            };
+        }
+        self.join(&results.map(|result| names[result.0].as_str()))
+    }
+
+    /// Applies `body` so many `times` to a vector of this `length`, beginning with `first`.
+    fn repeat(&self, times: &str, first: &str, length: usize, body: impl FnOnce(&str) -> String) -> String {
+        let outer = std::mem::take(&mut self.0.borrow_mut().node);
+        let (next, goes_on) = (body("last"), self.one("Identity", "condition"));
+        let [turn, condition] =
+            [("turn", INT64), ("condition", BOOL)].map(|(name, kind)| ValueInfo::scalar(name, kind));
+        let body = proto::Graph {
+            node: std::mem::replace(&mut self.0.borrow_mut().node, outer),
+            name: "tick".into(),
+            initializer: Vec::new(),
+            input: vec![turn, condition, ValueInfo::vector("last", DOUBLE, length)],
+            output: vec![ValueInfo::scalar(&goes_on, BOOL), ValueInfo::vector(&next, DOUBLE, length)],
+        };
+        let (times, always) = (self.one("Squeeze", times), self.initializer(BOOL, &[], vec![1]));
+        self.node("Loop", &[&times, &always, first], Some(Attribute::graph("body", body)))
+    }
+
     fn node(&self, op: &str, inputs: &[&str], attribute: Option<Attribute>) -> String {
         let nodes = &mut self.0.borrow_mut().node;
-        let (input, output) = (inputs.iter().map(|&name| name.into()).collect(), format!("v{}", nodes.len()));
+        let (input, output) =
+            (inputs.iter().map(|&name| name.into()).collect(), format!("v{}", self.1.replace(self.1.get() + 1)));
         nodes.push(proto::Node { input, output: output.clone(), op_type: op.into(), attribute });
         output
     }
@@ -122,9 +160,13 @@ impl Graph {
         self.node("Cast", &[x], Some(Attribute::integer("to", to)))
     }
 
-    fn gather(&self, x: &str, places: impl IntoIterator<Item = usize>) -> String {
+    fn places(&self, places: impl IntoIterator<Item = usize>) -> String {
         let bytes: Vec<u8> = places.into_iter().flat_map(|place| (place as i64).to_le_bytes()).collect();
-        self.two("Gather", x, &self.initializer(INT64, &[bytes.len() / 8], bytes))
+        self.initializer(INT64, &[bytes.len() / 8], bytes)
+    }
+
+    fn gather(&self, x: &str, places: impl IntoIterator<Item = usize>) -> String {
+        self.two("Gather", x, &self.places(places))
     }
 
     fn join(&self, parts: &[&str]) -> String {
@@ -183,6 +225,11 @@ impl Graph {
         match op {
             Binary::Less | Binary::LessOrEqual | Binary::Equal => {
                 self.cast(&self.two(&format!("{op:?}"), a, b), DOUBLE)
+            }
+            // Runtimes differ on what their own Min and Max make of a NaN.
+            Binary::Min | Binary::Max => {
+                let keeps_a = if op == Binary::Min { self.two("Less", a, b) } else { self.two("Less", b, a) };
+                self.choose(&self.two("Equal", a, a), &self.choose(&keeps_a, a, b), a)
             }
             Binary::Rem => self.node("Mod", &[a, b], Some(Attribute::integer("fmod", 1))),
             Binary::Atan2 => self.atan2(a, b),

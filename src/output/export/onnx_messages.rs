@@ -5,6 +5,7 @@ use prost::Message;
 /// `TensorProto.DataType`.
 pub(super) const FLOAT: i32 = 1;
 pub(super) const INT64: i32 = 7;
+pub(super) const BOOL: i32 = 9;
 pub(super) const DOUBLE: i32 = 11;
 
 #[derive(Message)]
@@ -71,8 +72,10 @@ pub(super) struct Node {
 pub(super) struct Attribute {
     #[prost(string, tag = "1")]
     name: String,
-    #[prost(int64, required, tag = "3")]
-    i: i64,
+    #[prost(int64, optional, tag = "3")]
+    i: Option<i64>,
+    #[prost(message, optional, tag = "6")]
+    g: Option<Graph>,
     #[prost(int32, tag = "20")]
     r#type: i32,
 }
@@ -80,7 +83,12 @@ pub(super) struct Attribute {
 impl Attribute {
     pub fn integer(name: &str, value: i32) -> Self {
         const INT: i32 = 2;
-        Self { name: name.into(), i: value.into(), r#type: INT }
+        Self { name: name.into(), i: Some(value.into()), g: None, r#type: INT }
+    }
+
+    pub fn graph(name: &str, graph: Graph) -> Self {
+        const GRAPH: i32 = 5;
+        Self { name: name.into(), i: None, g: Some(graph), r#type: GRAPH }
     }
 }
 
@@ -106,7 +114,14 @@ pub(super) struct ValueInfo {
 
 impl ValueInfo {
     pub fn vector(name: &str, elem_type: i32, length: usize) -> Self {
-        let shape = Shape { dim: Dimension { dim_value: length as i64 } };
+        Self::tensor(name, elem_type, Shape { dim: Some(Dimension { dim_value: length as i64 }) })
+    }
+
+    pub fn scalar(name: &str, elem_type: i32) -> Self {
+        Self::tensor(name, elem_type, Shape { dim: None })
+    }
+
+    fn tensor(name: &str, elem_type: i32, shape: Shape) -> Self {
         Self { name: name.into(), r#type: Type { tensor_type: TensorType { elem_type, shape } } }
     }
 }
@@ -127,8 +142,8 @@ struct TensorType {
 
 #[derive(Message)]
 struct Shape {
-    #[prost(message, required, tag = "1")]
-    dim: Dimension,
+    #[prost(message, optional, tag = "1")]
+    dim: Option<Dimension>,
 }
 
 #[derive(Message)]

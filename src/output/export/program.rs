@@ -15,14 +15,16 @@ pub(super) enum Op {
     Inputs,
     State,
     Constant(Vec<f64>),
-    /// Never `Not`, `Abs`, `Sign` or `Wrap`.
+    /// Never `Not`, `Sign` or `Wrap`.
     Unary(Unary, Value),
-    /// Never `Mod`, `Min`, `Max`, `NotEqual`, `And` or `Or`.
+    /// Never `Mod`, `NotEqual`, `And` or `Or`. `Min` and `Max` pass a NaN on.
     Binary(Binary, Value, Value),
     /// The second where the first is not zero, else the third.
     Select(Value, Value, Value),
     /// The elements at these places.
     Gather(Value, Vec<usize>),
+    /// Consecutive elements of the first, from the place that the second holds.
+    Slide(Value, Value),
     Join(Vec<Value>),
     /// For each row of a constant matrix, a sum over that row and a vector.
     Rows(Reduction, Vec<f64>, Value),
@@ -59,7 +61,7 @@ impl Program {
                 _ if !needed[index] => continue,
                 Op::Inputs | Op::State | Op::Constant(_) => continue,
                 Op::Unary(_, x) | Op::Gather(x, _) | Op::Rows(_, _, x) => &[x][..],
-                Op::Binary(_, a, b) => &[a, b],
+                Op::Binary(_, a, b) | Op::Slide(a, b) => &[a, b],
                 Op::Select(test, yes, no) => &[test, yes, no],
                 Op::Join(ref parts) => parts,
             };
@@ -82,10 +84,6 @@ impl Program {
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         match op {
             Unary::Not => self.with(Binary::Equal, x, [0.0]),
-            Unary::Abs => {
-                let negated = self.unary(Unary::Neg, x);
-                self.binary(Binary::Max, x, negated)
-            }
             Unary::Sign => {
                 let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| self.constant([number]));
                 let (positive, negative) = (self.binary(Binary::Less, zero, x), self.binary(Binary::Less, x, zero));
@@ -105,12 +103,6 @@ impl Program {
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         match op {
-            Binary::Min | Binary::Max => {
-                let keeps_a =
-                    if op == Binary::Min { self.binary(Binary::Less, a, b) } else { self.binary(Binary::Less, b, a) };
-                let (chosen, is_number) = (self.select(keeps_a, a, b), self.binary(Binary::Equal, a, a));
-                self.select(is_number, chosen, a)
-            }
             Binary::NotEqual => {
                 let equal = self.binary(Binary::Equal, a, b);
                 self.unary(Unary::Not, equal)
@@ -145,7 +137,11 @@ impl Program {
 
     pub fn gather(&mut self, x: Value, places: Vec<usize>) -> Value {
         let length = places.len();
-        if places.iter().copied().eq(0..self.length(x)) { x } else { self.push(Op::Gather(x, places), length) }
+        if length > 0 && places.iter().copied().eq(0..self.length(x)) {
+            x
+        } else {
+            self.push(Op::Gather(x, places), length)
+        }
     }
 
     pub fn slice(&mut self, x: Value, places: Range<usize>) -> Value {

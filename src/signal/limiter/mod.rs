@@ -71,7 +71,8 @@ impl Rule {
         let arrives = go.select((free - present).unary(Unary::Abs).binary(Binary::LessOrEqual, rounding), zero);
         // Between arrivals the differences are kept apart from the value, whose rounding would upset a long braking.
         let speed = arrives.select(present - x, v + next);
-        let kept = free.most(x.least(x.fixed(low.max(f64::MIN)))).least(x.most(x.fixed(high.min(f64::MAX))));
+        let raised = if low.is_finite() { free.most(x.within(f64::NEG_INFINITY, low)) } else { free };
+        let kept = if high.is_finite() { raised.least(x.within(high, f64::INFINITY)) } else { raised };
         [arrives.select(present, kept), speed, arrives.select(speed - v, next), level, slope, left]
     }
 
@@ -118,14 +119,11 @@ impl Rule {
             let steps = f64::from(near + 1);
             let reach = |side: &Envelope, v: S, a: S| {
                 let pairs = steps * (steps + 1.0) / 2.0;
-                let mut reach = v.fixed(side.acceleration.high * pairs);
-                if side.order == 3 {
-                    reach = reach.least((a + side.jerk.high * (steps + 2.0) / 3.0) * pairs);
-                }
-                if side.velocity.high.is_finite() {
-                    reach = reach.least((-v + side.velocity.high) * steps);
-                }
-                reach
+                let by_jerk = (a + side.jerk.high * (steps + 2.0) / 3.0) * pairs;
+                let reaches = [(-v + side.velocity.high) * steps, v.fixed(side.acceleration.high * pairs), by_jerk];
+                let limited = [side.velocity, side.acceleration, side.jerk].map(|limit| limit.high.is_finite());
+                let reaches = reaches.into_iter().zip(limited).filter_map(|(reach, limited)| limited.then_some(reach));
+                reaches.reduce(S::least).unwrap_or(v.fixed(1e30))
             };
             let above = off.least(later) - reach(envelope, now.v, now.a);
             let below = -off.most(later) - reach(&envelope.mirrored(), -now.v, -now.a);

@@ -39,9 +39,8 @@ impl Envelope {
 
     /// How hard it can accelerate downwards and upwards, relative to a target with this acceleration.
     fn authority<S: Scalar>(&self, target: S) -> [S; 2] {
-        let side =
-            |limit: f64, helped: S| (helped + limit).within((LEAST_AUTHORITY * limit).max(1e-100), f64::INFINITY);
-        [side((-self.acceleration.low).min(1e100), target), side(self.acceleration.high.min(1e100), -target)]
+        let side = |limit: f64, helped: S| (helped + limit).within((LEAST_AUTHORITY * limit).max(1e-30), f64::INFINITY);
+        [side((-self.acceleration.low).min(1e30), target), side(self.acceleration.high.min(1e30), -target)]
     }
 
     /// The acceleration after which the quickest stop, relative to the target, ends on it. That end rises with the

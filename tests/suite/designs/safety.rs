@@ -60,7 +60,7 @@ fn a_task_beyond_the_limits_is_named_and_the_model_still_keeps_them() {
         let tracked = track(robot, task, run.model)
         assert tracked.clamped > 0 && max(tracked.traces[0].reference) == 1.5"
     );
-    assert!(remarks(&source).contains("task[0] needs a value of"));
+    assert!(remarks(&source).contains("task[0] needs the value of `u` to reach"));
 }
 
 #[test]

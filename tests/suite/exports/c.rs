@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use atg::learn::{Layout, Learner, Model, Regression, Source, Status, fit};
+use atg::learn::{Learner, Model, Regression, Status, fit};
 use atg::math::Stream;
 use atg::output::export::to_c;
 use rayon::prelude::*;
 
-use super::{MODELS, fixed, recording};
+use super::{MODELS, recording};
+use crate::models::feedforward;
 
-/// Steps the model on the doubles in `inputs`, and writes each step's status and outputs.
+/// Steps the model on the doubles in `inputs`, from the set point `START` if there is one, and writes each step's status
+/// and outputs.
 const DRIVER: &str = r#"
 #define ATG_DECLARATIONS_ONLY
 #include "model.c"
@@ -19,7 +21,12 @@ int main(void) {
     FILE *file = fopen("inputs", "rb");
     double inputs[model_INPUTS], results[1 + model_OUTPUTS];
     model_state state;
+#ifdef START
+    results[0] = START;
+    if (model_start(&state, results) != model_FINE) return 1;
+#else
     model_init(&state);
+#endif
     while (fread(inputs, sizeof inputs, 1, file) == 1) {
         results[0] = model_step(&state, inputs, results + 1);
         fwrite(results, sizeof results, 1, stdout);
@@ -33,6 +40,17 @@ fn compile_and_run(folder: &Path, arguments: &[&str]) -> Output {
     let built = Command::new("cc").args(strict).args(arguments).current_dir(folder).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     Command::new(folder.join("program")).current_dir(folder).output().unwrap()
+}
+
+/// Each step's status and outputs from the C file, one step after another.
+pub fn stepped_in_c(model: &Model, inputs: &[f64], start: Option<f64>) -> Vec<f64> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("inputs"), bytemuck::cast_slice(inputs)).unwrap();
+    std::fs::write(folder.path().join("driver.c"), DRIVER).unwrap();
+    std::fs::write(folder.path().join("model.c"), to_c(model, "model").unwrap()).unwrap();
+    let start = start.map_or("-USTART".into(), |start| format!("-DSTART={start:?}"));
+    let results = compile_and_run(folder.path(), &[&start, "driver.c", "model.c", "-lm"]).stdout;
+    results.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect()
 }
 
 /// The recording, then a burst far beyond it, with a NaN and an infinity on the way.
@@ -55,15 +73,12 @@ fn statuses_on_which_c_agrees(name: &str, model: &Model) -> Vec<Status> {
         expected.extend([f64::from(status as u8)].iter().chain(runner.outputs()));
         statuses.push(status);
     }
-    std::fs::write(folder.path().join("inputs"), bytemuck::cast_slice(&inputs)).unwrap();
-    std::fs::write(folder.path().join("driver.c"), DRIVER).unwrap();
-    std::fs::write(folder.path().join("model.c"), to_c(model, "model").unwrap()).unwrap();
-    let results = compile_and_run(folder.path(), &["driver.c", "model.c", "-lm"]).stdout;
-    assert_eq!(results.len(), 8 * expected.len());
-    for (index, (&found, expected)) in results.as_chunks().0.iter().zip(&expected).enumerate() {
-        let found = f64::from_ne_bytes(found);
+    let results = stepped_in_c(model, &inputs, None);
+    assert_eq!(results.len(), expected.len());
+    for (index, (found, expected)) in results.iter().zip(&expected).enumerate() {
         assert!((found - expected).abs() < 1e-9, "{name}, number {index}: {found} against {expected}");
     }
+    std::fs::write(folder.path().join("model.c"), to_c(model, "model").unwrap()).unwrap();
     assert!(compile_and_run(folder.path(), &["-DATG_SELF_TEST", "model.c", "-lm"]).status.success(), "{name}");
     statuses
 }
@@ -81,10 +96,43 @@ fn c_agrees_with_the_library_for_every_learner_and_status() {
 fn a_network_needs_no_library_and_its_self_test_notices_a_change() {
     let (folder, text) =
         (tempfile::tempdir().unwrap(), String::from_utf8(to_c(&MODELS[0].1, "model").unwrap()).unwrap());
-    for (text, passes) in [(text.clone(), true), (text.replace("945.0) * h", "945.1) * h"), false)] {
+    for (text, passes) in [(text.clone(), true), (text.replace("0.0625", "0.06251"), false)] {
         std::fs::write(folder.path().join("model.c"), text).unwrap();
         assert_eq!(compile_and_run(folder.path(), &["-O2", "-DATG_SELF_TEST", "model.c"]).status.success(), passes);
     }
+}
+
+/// As on an AVR or a C2000, where `double` is `float`.
+#[test]
+fn a_network_works_where_double_has_32_bits() {
+    let (model, y) = (&MODELS[0].1, recording().column("y").unwrap()[..300].to_vec());
+    let inputs: Vec<f64> = y.windows(model.layout.preview() + 1).flatten().copied().collect();
+    let (folder, expected) = (tempfile::tempdir().unwrap(), stepped_in_c(model, &inputs, None));
+    let inputs: Vec<f32> = inputs.iter().map(|&input| input as f32).collect();
+    std::fs::write(folder.path().join("inputs"), bytemuck::cast_slice(&inputs)).unwrap();
+    std::fs::write(folder.path().join("driver.c"), DRIVER.replace("double", "float")).unwrap();
+    let text = String::from_utf8(to_c(model, "model").unwrap()).unwrap();
+    std::fs::write(folder.path().join("model.c"), text.replace("double", "float")).unwrap();
+    let flags = ["-fsingle-precision-constant", "-Wno-overflow", "driver.c", "model.c"];
+    let results = compile_and_run(folder.path(), &flags).stdout;
+    assert_eq!(results.len(), 4 * expected.len());
+    for (found, expected) in results.chunks(8).zip(expected.chunks(2)) {
+        let [status, output] = [0, 1].map(|part| f32::from_ne_bytes(found.as_chunks().0[part]));
+        assert!(status < 3.0 && (f64::from(output) - expected[1]).abs() < 2e-3, "{status}: {output}, {expected:?}");
+    }
+}
+
+#[test]
+fn a_prediction_that_is_not_finite_holds_the_output_in_c_and_in_the_library() {
+    let cubic = Learner::Regression(Regression { degree: 3, ..Regression::LINEAR });
+    let structure = feedforward([("y".into(), "y".into(), 0)]).into();
+    let model = fit(&recording(), &structure, &cubic, &Default::default(), Stream::new(0)).unwrap();
+    let (inputs, mut runner) = ([0.1, 0.3, 1e200, 0.2], model.runner().unwrap());
+    let mut step = |input: f64| [f64::from(runner.step(&[&[input]]).unwrap() as u8), runner.outputs()[0]];
+    let steps = inputs.map(&mut step);
+    assert_eq!((steps[2], steps[3][0]), ([3.0, steps[1][1]], 0.0));
+    let from_c = stepped_in_c(&model, &inputs, None);
+    assert!(from_c.iter().zip(steps.as_flattened()).all(|(a, b)| (a - b).abs() < 1e-12), "{from_c:?}, {steps:?}");
 }
 
 #[test]
@@ -92,7 +140,7 @@ fn awkward_names_stay_identifiers_and_comments() {
     let name = "x */ #error /* ??/\n\\ é\\";
     let log = recording();
     let log = log.clone().with_column(name.into(), log.column("y").unwrap().to_vec()).unwrap();
-    let structure = fixed(Layout::filter_bank(vec![(name.into(), Source::tap(name, 2))], &["u".into()]));
+    let structure = feedforward([(name.into(), name.into(), 2)]).into();
     let model =
         fit(&log, &structure, &Learner::Regression(Regression::LINEAR), &Default::default(), Stream::new(0)).unwrap();
     let (folder, text) = (tempfile::tempdir().unwrap(), to_c(&model, "2nd try-é*/").unwrap());

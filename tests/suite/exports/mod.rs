@@ -1,6 +1,7 @@
 //! Models saved as C, ONNX and safetensors. ONNX needs its runtime, and is checked by `.ci/checks/onnx`.
 
 mod c;
+mod limits;
 mod saved;
 
 use std::sync::LazyLock;
@@ -8,9 +9,11 @@ use std::sync::LazyLock;
 use atg::data::{Log, Roles};
 use atg::learn::estimator::Estimator;
 use atg::learn::network::{Activation, Descent, Mlp, SecondOrder, Training};
-use atg::learn::{FitOptions, Gp, Inverse, Layout, Learner, Model, Narx, Regression, Sketch, Source, Structure, fit};
+use atg::learn::{
+    FitOptions, Gp, Inverse, Layout, Learner, Model, Narx, Regression, Sketch, Source, Structure, fit, resonator,
+};
 use atg::math::Stream;
-use atg::script::{Binary, Unary};
+use atg::script::{Binary, Recursion, Scalar, Unary};
 use atg::signal::Limits;
 
 /// A mass on a stiffening spring, driven by `u`, with its position `y` and its speed `v`.
@@ -30,15 +33,19 @@ fn fixed(layout: atg::Result<Layout>) -> Structure {
     Structure::Fixed(layout.unwrap().into())
 }
 
+/// Windows, a recursive filter of the second order and a nonlinear operator with a memory.
 fn filter_bank() -> Structure {
-    let sources = [
-        Source::window("y", -2, vec![0.1, 0.2, 0.4, 0.2, 0.1]),
-        Source::window("y", 0, vec![-10.0, 0.0, 10.0]),
-        Source::window("y", -1, vec![1.0, -1.0, -1.0, 1.0]),
-        Source::low_pass("y", 1, 8.0),
-    ];
-    let named = sources.into_iter().enumerate().map(|(index, source)| (format!("filter{index}"), source));
-    fixed(Layout::filter_bank(named.collect(), &["u".into()]))
+    let mut sketch = Sketch::default();
+    let windows = [(-2, vec![0.1, 0.2, 0.4, 0.2, 0.1]), (0, vec![-10.0, 0.0, 10.0]), (-1, vec![1.0, -1.0, -1.0, 1.0])];
+    let mut features = windows.map(|(first, weights)| sketch.source(Source::window("y", first, weights))).to_vec();
+    let (ahead, peak) = (sketch.tap("y", 1), Recursion::new(|[x]| [x], |[x], [z]| [x.most(z * 0.9)]));
+    features.extend([resonator(0.12, 0.3), peak].iter().flat_map(|recursion| sketch.remember(recursion, &[ahead])));
+    sketch.features = features.into_iter().enumerate().map(|(index, reg)| (format!("filter{index}"), reg)).collect();
+    sketch.targets = vec![("u".into(), sketch.tap("u", 0))];
+    fixed(sketch.finish().map(|mut layout| {
+        layout.feedforward = true;
+        layout
+    }))
 }
 
 /// A feature for each operator that a formula can hold.
@@ -96,6 +103,7 @@ static MODELS: LazyLock<Vec<(&str, Model)>> = LazyLock::new(|| {
         ("polynomial", fitted(narx(&y, 2), polynomial(3, 1e-6), fisher)),
         ("linear", fitted(filter_bank(), polynomial(1, 0.0), bagging)),
         ("gp", fitted(narx(&both, 1), Learner::Gp(Gp { points: 12, iterations: 3 }), None)),
+        ("grown", limited(fitted(Structure::Filters(Default::default()), Learner::Growing, fisher))),
         ("operators", fitted(every_operator(), polynomial(1, 1.0), None)),
     ]
 });

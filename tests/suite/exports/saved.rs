@@ -30,6 +30,14 @@ fn file(tensors: impl IntoIterator<Item = (String, Tensor)>, version: Option<&st
     .unwrap()
 }
 
+/// A file of format 2 with the checksum that `docs/format.md` defines.
+fn sealed(mut tensors: HashMap<String, Tensor>) -> Vec<u8> {
+    tensors.insert("checksum".into(), Tensor::zeros(32, DType::U8, &Device::Cpu).unwrap());
+    let hash = blake3::hash(&file(tensors.clone(), Some("2")));
+    tensors.insert("checksum".into(), Tensor::new(hash.as_bytes(), &Device::Cpu).unwrap());
+    file(tensors, Some("2"))
+}
+
 /// The means and, if it has them, the variances on the recording.
 fn answers(model: &Model) -> (Matrix, Option<Matrix>) {
     let x = model.layout.spread_rows(&recording(), 5).unwrap().x;
@@ -44,6 +52,16 @@ fn a_saved_model_comes_back_whole_and_saves_to_the_same_bytes() {
         assert_eq!(answers(&loaded), answers(model), "{name}");
         assert_eq!(postcard::to_stdvec(&loaded).unwrap(), postcard::to_stdvec(model).unwrap(), "{name}");
         assert_eq!(to_safetensors(&loaded).unwrap(), bytes, "{name}");
+    }
+}
+
+#[test]
+fn a_file_with_any_one_bit_flipped_is_refused() {
+    let whole = to_safetensors(&MODELS[4].1).unwrap();
+    for place in 0..whole.len() {
+        let mut bytes = whole.clone();
+        bytes[place] ^= 1 << (place % 8);
+        assert!(opened(&bytes).is_err(), "byte {place} of {}", whole.len());
     }
 }
 
@@ -151,8 +169,9 @@ fn a_file_that_is_no_model_is_refused_with_the_reason() {
     for (bytes, reason) in [
         (whole[..whole.len() - 1].to_vec(), "not a whole safetensors file"),
         (Vec::new(), "not a whole safetensors file"),
-        (file([zeros("a", &[1])], Some("2")), "install a newer atg"),
+        (file([zeros("a", &[1])], Some("3")), "install a newer atg"),
         (file([zeros("a", &[1])], Some("1")), "damaged"),
+        (file([zeros("a", &[1])], Some("2")), "its checksum is missing"),
         (file([zeros("0.weight", &[2, 3]), zeros("2.weight", &[1, 3])], None), "does not fit"),
         (file([zeros("0.weight", &[2, 3]), zeros("1.weight", &[2])], None), "not a Linear layer"),
         (file([zeros("0.weight", &[2, 3]), zeros("1.running_mean", &[2])], None), "belongs to no Linear layer"),
@@ -220,18 +239,22 @@ fn exercise(model: &Model) {
 fn no_damage_to_a_file_makes_loading_or_using_it_panic() {
     let cases = std::env::var("ATG_FUZZ_CASES").map_or(3000, |cases| cases.parse().unwrap());
     let mut files: Vec<Vec<u8>> = MODELS.iter().map(|(_, model)| to_safetensors(model).unwrap()).collect();
+    let newest = files.len();
+    let released = ["committee", "dropout", "gp", "inverse", "linear", "operators", "polynomial", "sigmoid"];
+    files.extend(released.map(|name| std::fs::read(fixture(&format!("models/{name}.safetensors"))).unwrap()));
     files.push(std::fs::read(fixture("reference/network.safetensors")).unwrap());
     let mut accepted = 0;
     for case in 0..cases {
         let mut random = Stream::new(case).random();
-        let mut bytes = files[random.below(files.len())].clone();
+        let chosen = random.below(files.len());
+        let mut bytes = files[chosen].clone();
         let mut tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu).unwrap();
         match tensors.get_mut("description").filter(|_| case % 4 > 0) {
             Some(text) => {
                 let mut description = serde_json::from_slice(&text.to_vec1::<u8>().unwrap()).unwrap();
                 (0..=random.below(2)).for_each(|_| mutate(&mut description, &mut random));
                 *text = Tensor::new(description.to_string().as_bytes(), &Device::Cpu).unwrap();
-                bytes = file(tensors, Some("1"));
+                bytes = if chosen < newest { sealed(tensors) } else { file(tensors, Some("1")) };
             }
             None => {
                 let place = random.below(bytes.len());

@@ -3,11 +3,12 @@
 mod identification;
 mod regression;
 mod running;
+mod state;
 mod structures;
 mod tracking;
 
 use atg::data::Log;
-use atg::learn::{FitOptions, Layout, Learner, Model, Narx, Regression, fit};
+use atg::learn::{FitOptions, Layout, Learner, Model, Narx, Regression, Sketch, fit};
 use atg::math::Stream;
 use atg::script::{Builder, Formula, Reg, Slot};
 
@@ -50,6 +51,16 @@ fn fitted(log: &Log, layout: Layout, learner: &Learner, options: &FitOptions) ->
 
 fn linear(log: &Log, narx: &Narx) -> Model {
     fitted(log, narx.layout().unwrap(), &LINEAR, &FitOptions::default())
+}
+
+/// A structure from named samples of columns to `u`, which takes no measurement.
+pub fn feedforward(taps: impl IntoIterator<Item = (String, String, i32)>) -> Layout {
+    let mut sketch = Sketch::default();
+    sketch.features = taps.into_iter().map(|(name, column, shift)| (name, sketch.tap(&column, shift))).collect();
+    sketch.targets = vec![("u".into(), sketch.tap("u", 0))];
+    let mut layout = sketch.finish().unwrap();
+    layout.feedforward = true;
+    layout
 }
 
 fn coefficient(model: &Model, target: &str, term: &str) -> f64 {

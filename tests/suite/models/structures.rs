@@ -1,7 +1,7 @@
 //! Which numbers a structure takes from a log, and how its predictions become columns again.
 
 use atg::data::Roles;
-use atg::learn::{Horizon, Inverse, Source, forecast};
+use atg::learn::{Horizon, Inverse, forecast, low_pass};
 use atg::script::{Binary, Unary};
 
 use super::*;
@@ -26,8 +26,11 @@ fn the_papers_inverse_takes_the_states_and_then_the_output() {
 #[test]
 fn a_recursive_filter_runs_on_across_blocks() {
     let u = noise(1, 5000, 1.0);
-    let layout = Layout::filter_bank(vec![("slow".into(), Source::low_pass("u", 0, 300.0))], &names(&["y"])).unwrap();
-    let rows = layout.rows(&log(&[("u", &u), ("y", &u)])).unwrap();
+    let mut sketch = Sketch::default();
+    let now = sketch.tap("u", 0);
+    sketch.features = vec![("slow".into(), sketch.remember(&low_pass(300.0), &[now])[0])];
+    sketch.targets = vec![("y".into(), sketch.tap("y", 0))];
+    let rows = sketch.finish().unwrap().rows(&log(&[("u", &u), ("y", &u)])).unwrap();
     let pole = libm::exp(-1.0 / 300.0);
     let last = u.iter().fold(u[0], |state, sample| state + (1.0 - pole) * (sample - state));
     assert_near(rows.x[(4999, 0)], last, 1e-12);

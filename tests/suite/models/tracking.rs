@@ -1,12 +1,13 @@
 //! Closed-loop tracking on plant (16) of Zhou & Schoellig.
 
 use atg::learn::estimator::Estimator;
-use atg::learn::{Inverse, Source, Structure, TrackOptions, Tracking, track};
+use atg::learn::{Inverse, Structure, TrackOptions, Tracking, track};
 use atg::math::stats;
 use atg::plant::Plant;
 use atg::signal::{Limits, Signal};
 
 use super::*;
+use crate::signals::limiter::assert_keeps;
 
 const DT: f64 = 0.015;
 
@@ -68,8 +69,7 @@ fn without_a_model_the_error_is_that_of_a_recording() {
 
 #[test]
 fn sensor_noise_reaches_a_feedback_inverse_only() {
-    let taps = (-25..=1).map(|shift| (format!("y{shift}"), Source::tap("y", shift)));
-    let preview = inverse(&Layout::filter_bank(taps.collect(), &names(&["u"])).unwrap().into());
+    let preview = inverse(&feedforward((-25..=1).map(|shift| (format!("y{shift}"), "y".into(), shift))).into());
     let noisy = plant().with_noise(0.1).unwrap();
     assert!(run(&noisy, &waves(2), Some(&preview), 0.0).rms() < 1e-8);
     assert!(run(&noisy, &waves(2), Some(&exact()), 0.0).rms() > 0.01);
@@ -86,17 +86,15 @@ fn a_signals_result_does_not_depend_on_its_neighbours() {
 
 #[test]
 fn limits_hold_and_clamped_steps_are_counted() {
-    let model = exact().with_limits(&Limits::symmetric(0.8, 1.0, 1.0).unwrap()).unwrap();
-    let tracking = run(&plant(), &waves(2), Some(&model), 0.0);
-    let mut at_a_limit = 0;
+    let limits = Limits::symmetric(0.8, 1.0, 4.0).unwrap();
+    let tracking = run(&plant(), &waves(2), Some(&exact().with_limits(&limits).unwrap()), 0.0);
     for trace in &tracking.traces {
-        for (&value, before) in trace.reference[0].iter().zip([0.0].iter().chain(&trace.reference[0])) {
-            assert!(value.abs() <= 0.8 && (value - before).abs() <= DT + 1e-15);
-            at_a_limit += usize::from(value.abs() == 0.8 || (value - before).abs() >= DT - 1e-15);
-        }
+        assert_keeps(&limits.channels(1).unwrap()[0], DT, 0.0, &trace.reference[0]);
     }
-    assert!(at_a_limit > 100);
-    assert_eq!(tracking.clamped, at_a_limit);
+    assert!(tracking.clamped > 100, "{}", tracking.clamped);
+    let roomy = exact().with_limits(&Limits::symmetric(1e3, 1e5, 1e7).unwrap()).unwrap();
+    let tracking = run(&plant(), &waves(2), Some(&roomy), 0.0);
+    assert!(tracking.clamped == 0 && tracking.worst < 1e-12, "{} and {}", tracking.clamped, tracking.worst);
 }
 
 #[test]

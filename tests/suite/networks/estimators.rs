@@ -39,7 +39,6 @@ fn variances_are_the_diagonal_of_the_covariance_and_grow_outside_the_data() {
 
         let stored = postcard::to_stdvec(&(&network, &posterior)).unwrap();
         let (network, posterior): (Network, Posterior) = postcard::from_bytes(&stored).unwrap();
-        assert!(posterior.fits(&network));
         assert_eq!(posterior.variances(&network, near.as_ref()), variances);
     }
 }
@@ -61,7 +60,7 @@ fn dropout_has_the_variance_of_its_closed_form_plus_the_precision_term() {
     let (network, posterior, _) = fit(Estimator::Dropout { rate, passes: 10_000, length_scale }, &adam(&[8], decay));
     let (x, weights) = (random_matrix(1, 3, 5), network.member::<f64>(0));
     let (units, last) =
-        (network.architecture().jacobian(&weights, x.as_ref(), 0), network.architecture().output_layer());
+        (network.architecture().jacobian(&weights, x.as_ref(), 0..1), network.architecture().output_layer());
     let terms: Vec<f64> = (0..8).map(|i| last.weight(0, i)).map(|i| weights[i] * units[(0, i)]).collect();
     let precision = (1.0 - rate) * length_scale * length_scale / (2.0 * 400.0 * decay);
     assert!((posterior.floor() * precision - 1.0).abs() < 1e-12);
@@ -104,13 +103,13 @@ fn a_large_network_gets_the_fisher_variance_of_its_output_layer() {
     let ((x, y), queries, architecture) = (surface(400, 0.02, 1), random_matrix(20, 3, 9), network.architecture());
     let last = |x: &Matrix| {
         architecture
-            .jacobian(&network.member(0), x.as_ref(), 0)
+            .jacobian(&network.member(0), x.as_ref(), 0..1)
             .subcols(architecture.output_layer().offset, 51)
             .to_owned()
     };
     let squares = (network.predict(x.as_ref()) - y).squared_norm_l2();
-    let expected = Fisher::new(atg::math::gram(last(&x).as_ref()).as_ref(), squares, 400, Some(0.1))
-        .unwrap()
-        .variances(last(&queries).as_ref());
+    let fisher = Fisher::new(atg::math::gram(last(&x).as_ref()).as_ref(), &[squares], 400, Some(0.1)).unwrap();
+    let factor = fisher.factor(last(&queries).as_ref(), 0);
+    let expected: Vec<f64> = factor.row_iter().map(|row| row.squared_norm_l2()).collect();
     assert_close(posterior.variances(&network, queries.as_ref()).as_ref(), matrix::column(&expected), 1e-12);
 }

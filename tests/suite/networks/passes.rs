@@ -75,7 +75,11 @@ fn jacobians_agree_with_candle_autograd() -> Result<()> {
         let (parameters, x) = (Var::new(flat, &Device::Cpu)?, Var::from_tensor(&tensor(rows.subrows(129, 1)))?);
         let slopes = plain(&architecture, &parameters, &x)?.get(0)?.get(output)?.backward()?;
         let by_parameters = matrix_of(&slopes.get(&parameters).unwrap().unsqueeze(0)?);
-        assert_close(architecture.jacobian(flat, rows.as_ref(), output).subrows(129, 1), by_parameters.as_ref(), 1e-12);
+        assert_close(
+            architecture.jacobian(flat, rows.as_ref(), output..output + 1).subrows(129, 1),
+            by_parameters.as_ref(),
+            1e-12,
+        );
         let by_inputs = matrix_of(slopes.get(&x).unwrap());
         assert_close(
             architecture.input_jacobian(flat, rows.as_ref(), output).subrows(129, 1),

@@ -59,7 +59,7 @@ fn the_fused_updates_are_those_of_the_textbook() {
         let (mut first, mut second) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
         for step in [0.0, 1.0, 2.0, 3.0] {
             let errors = architecture.predict(&weights, x.as_ref()) - &y;
-            let slopes = [0, 1].map(|output| architecture.jacobian(&weights, x.as_ref(), output));
+            let slopes = [0, 1].map(|output| architecture.jacobian(&weights, x.as_ref(), output..output + 1));
             let rate = 0.02 * (0.01 + 0.99 * (1.0 + libm::cos(std::f64::consts::PI * step / 4.0)) / 2.0);
             for (i, weight) in weights.iter_mut().enumerate() {
                 let slope = errors[(0, 0)] * slopes[0][(0, i)] + errors[(0, 1)] * slopes[1][(0, i)];
@@ -103,7 +103,7 @@ fn the_evidence_finds_the_noise_and_switches_off_idle_parameters() {
     let (x, mut random) = (random_matrix(500, 22, 7), Stream::new(8).random());
     let y = Matrix::from_fn(500, 1, |i, _| 2.0 * x[(i, 0)] - 2.0 * x[(i, 1)] + 0.1 * random.normal());
     let groups = (0..22).map(|i| usize::from(i >= 2)).collect();
-    let prior = Prior { groups, ridges: vec![1.0; 2], residuals: 500.0, pace: 4.0 };
+    let prior = Prior::new(groups, vec![1.0; 2], 500.0, 4.0);
     let found = Marquardt::default().minimize_under(prior, &mut Line(x, y), vec![0.0; 22]).unwrap();
     assert!((found.noise.sqrt() - 0.1).abs() < 0.01 && found.effective < 10.0, "{found:?}");
     // The noise's variance over that of the two weights.

@@ -81,7 +81,7 @@ fn trials_and_control_laws_keep_every_limit() {
 
 #[test]
 fn a_trial_away_from_home_is_scored_once_the_machine_has_settled() {
-    for (model, most) in [("none", 0.02), ("none, settle: 1", 0.02)] {
+    for (model, most) in [("none", 0.02), ("none, settle: 1", 0.02), (FEEDFORWARD, 1e-4), (FEEDBACK, 1e-6)] {
         let body = format!(
             "let tried = track(robot, signal(|t| 4 - 0.1 * (1 - cos(t))**2 / 4, duration: 5), {model}, limits: box)
             report worst = tried.worst

@@ -32,6 +32,12 @@ fn every_pipeline_that_it_shipped_passes_the_check() {
 }
 
 #[test]
+fn the_models_that_it_saved_give_the_same_answers() {
+    let ran = atg(&project("tests/fixtures/released"), &["run", "case.atg", "--no-cache"]);
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
 fn the_snapshot_of_its_starter_opens_whole() {
     let starter = project("tests/fixtures/released/starter");
     let text = fs::read_to_string(starter.join("snapshots/pipeline.snap")).unwrap();

@@ -1,4 +1,4 @@
-//! Checking a signal against limits, scaling it to fit, and clamping samples.
+//! Checking a signal against limits, and scaling it to fit.
 
 use atg::math::Stream;
 use atg::script::Unary;
@@ -55,15 +55,6 @@ fn samples_are_checked_from_rest_to_rest() {
     let limits = limits([-5.0, 5.0], &[1.0]);
     limits.check_samples(1.0, &[vec![1.0, 2.0, 1.0]]).unwrap();
     assert!(limits.check_samples(1.0, &[vec![1.0, 2.0, 2.0]]).is_err());
-}
-
-#[test]
-fn the_clamp_keeps_value_and_velocity() {
-    let (channel, mut last) = (limits([-1.0, 2.0], &[2.0]).entries()[0], 0.0);
-    for (wanted, allowed) in [(0.5, 0.5), (9.0, 1.5), (9.0, 2.0), (9.0, 2.0), (1.75, 1.75), (-9.0, 0.75)] {
-        last = channel.clamp_step(last, wanted, 0.5);
-        assert_eq!(last, allowed);
-    }
 }
 
 #[test]

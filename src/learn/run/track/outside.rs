@@ -47,14 +47,14 @@ impl Job<'_> {
             None => self.options.limits.cloned(),
         };
         let trial = Trial { desired: &desired, limits: limits.as_ref(), settle: self.settling, stream };
-        let Tried { recording: Recording { log, notes, first_sample }, sent, clamped } =
-            if self.wiring.measured.is_empty() {
-                let rows = (0..length).map(|_| steering.steer(&[])).collect::<Result<Vec<_>>>()?;
-                let column = |input: usize| rows.iter().map(|row| row[input]).collect();
-                self.plant.trial(&Vec::from_iter((0..rows[0].len()).map(column)), &trial)?
-            } else {
-                self.plant.trial_under(&mut steering, &trial)?
-            };
+        let Tried { recording: Recording { log, notes, first_sample }, sent, clamped } = if !self.wiring.has_feedback()
+        {
+            let rows = (0..length).map(|_| steering.steer(&[])).collect::<Result<Vec<_>>>()?;
+            let column = |input: usize| rows.iter().map(|row| row[input]).collect();
+            self.plant.trial(&Vec::from_iter((0..rows[0].len()).map(column)), &trial)?
+        } else {
+            self.plant.trial_under(&mut steering, &trial)?
+        };
 
         let (rows, mut follower) = (log.rows(), steering.follower);
         if rows == 0 || first_sample > self.settling + SLACK || first_sample + rows + SLACK < length {

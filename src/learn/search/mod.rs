@@ -1,0 +1,3 @@
+//! Searches that choose a structure from a log.
+
+pub mod inverse;
