@@ -1,22 +1,17 @@
 //! The variance that would be left on the task after one more experiment: tr(H·(M + M_new)⁻¹).
 //!
 //! M is the posterior precision of a model's parameters, M_new the information in the experiment's rows and H the mean
-//! of g·gᵀ over the task, for the gradient g of the prediction. A small model is sure of itself where it has never
-//! been, so g also covers random units that it does not have, which stand for the nonlinearity still to be found.
+//! of g·gᵀ over the task, for the gradient g of the prediction.
 
 use crate::Result;
 use crate::data::Log;
 use crate::learn::Model;
-use crate::learn::growing::{Blocks, last_features, random_unit};
-use crate::math::{Cholesky, Matrix, Random, dot, gram, matrix, product, stats};
+use crate::learn::growing::Blocks;
+use crate::math::{Cholesky, Matrix, add_scaled, dot, gram, matrix, product, stats};
 use crate::signal::Interval;
 
 /// The constants of the criterion, in the model's scaled units.
 struct Settings {
-    /// The task is only examples, and the motions to come may reach this many times as far.
-    stretch: f64,
-    /// Random units for each of up to three targets.
-    unknown: usize,
     /// The least size that a feature counts as having over the task, which may hardly move it.
     least_size: f64,
     /// The least noise that is planned for. Below it, a design would only chase rounding.
@@ -26,22 +21,12 @@ struct Settings {
     /// How fast a row's worth falls outside the task. Far from it a linear plant teaches as much as near it, but a
     /// nonlinear one only uses up units.
     wariness: f64,
-    /// A parameter whose prior deviation is less than this share of the noise is not worth an experiment.
-    least_gain: f64,
     /// The most parameters that count, since a step's time grows with their square.
     parameters: usize,
 }
 
-const SETTINGS: Settings = Settings {
-    stretch: 1.35,
-    unknown: 40,
-    least_size: 0.3,
-    least_noise: 1e-4,
-    missing: 3.0,
-    wariness: 20.0,
-    least_gain: 0.5,
-    parameters: 500,
-};
+const SETTINGS: Settings =
+    Settings { least_size: 0.3, least_noise: 1e-4, missing: 3.0, wariness: 20.0, parameters: 500 };
 
 /// The step in a scaled feature for the criterion's slope.
 const STEP: f64 = 1e-5;
@@ -50,8 +35,6 @@ pub(super) struct Criterion<'a> {
     model: &'a Model,
     /// The parameters that count, each with its prior deviation over the noise.
     counted: Vec<(usize, f64)>,
-    /// The incoming weights of the units that stand for what is unknown, and the same ratio for each of them.
-    unknown: (Vec<Vec<f64>>, f64),
     /// The box that the task's features lie in, and how fast a row's worth falls outside it.
     envelope: Vec<(Interval, f64)>,
     precision: Matrix,
@@ -62,45 +45,31 @@ pub(super) struct Criterion<'a> {
 
 impl<'a> Criterion<'a> {
     /// `task` holds the model's scaled features.
-    pub fn new(model: &'a Model, log: &Log, mut task: Matrix, random: &mut Random) -> Result<Self> {
+    pub fn new(model: &'a Model, log: &Log, task: Matrix) -> Result<Self> {
         let (blocks, relevance) = (Blocks::of(log, &model.layout)?, model.layout.relevance());
         let data = model.scaling.scale(blocks.rows(&model.layout, log)?);
-        let stretches: Vec<f64> = (0..task.nrows()).map(|_| random.uniform(1.0, SETTINGS.stretch)).collect();
-        for feature in 0..task.ncols() {
-            let (mean, column) = (stats::mean(task.col_as_slice(feature)), task.col_as_slice_mut(feature));
-            column.iter_mut().zip(&stretches).for_each(|(value, stretch)| *value = mean + stretch * (*value - mean));
-        }
-
         let errors = blocks.average(&(model.map.predict(data.x.as_ref()) - &data.y));
         let misfit = stats::rms(&matrix::entries(errors.as_ref()));
         let (noise, found) = (misfit.max(SETTINGS.least_noise), if model.map.is_linear() { 0.0 } else { misfit });
         let doubt = (SETTINGS.missing * found + unexplored(&data.x, &task)).max(noise);
-        let count = SETTINGS.unknown * data.y.ncols().min(3);
-        let unknown = (unknown_units(&relevance, &task, count, random), doubt / noise / (count as f64).sqrt());
         let side = |(feature, relevance): (usize, &f64)| {
             let extent = Interval::around(task.col_as_slice(feature));
-            (
-                extent,
-                SETTINGS.wariness * (relevance * (1.0 - noise / doubt)).sqrt()
-                    / extent.width().max(SETTINGS.least_size),
-            )
+            let rate = SETTINGS.wariness * (relevance * (1.0 - noise / doubt)).sqrt();
+            (extent, rate / extent.width().max(SETTINGS.least_size))
         };
         let (envelope, counted) = (relevance.iter().enumerate().map(side).collect(), counted(model, &task, noise));
         let (precision, spacing) = (Matrix::new(), blocks.spacing);
-        let criterion = Self { model, counted, unknown, envelope, precision, task: Matrix::new(), spacing };
+        let criterion = Self { model, counted, envelope, precision, task: Matrix::new(), spacing };
         let precision = gram(blocks.average(&criterion.gradients(&data.x)).as_ref());
         Ok(Self { precision, task: gram(criterion.gradients(&task).as_ref()), ..criterion })
     }
 
     /// A column for each parameter that counts, in units of its prior deviation and of the noise.
     fn gradients(&self, x: &Matrix) -> Matrix {
-        let (own, units) =
-            (self.model.map.by_parameters_of_sum(x.as_ref()), last_features(&self.unknown.0, x.as_ref()));
-        let counted = self.counted.iter().map(|&(parameter, gain)| (own.col_as_slice(parameter), gain));
-        let columns = counted.chain((0..self.unknown.0.len()).map(|unit| (units.col_as_slice(unit), self.unknown.1)));
-        let mut gradients = Matrix::zeros(x.nrows(), self.counted.len() + self.unknown.0.len());
-        for (index, (column, gain)) in columns.enumerate() {
-            crate::math::add_scaled(gradients.col_as_slice_mut(index), gain, column);
+        let own = self.model.map.by_parameters_of_sum(x.as_ref());
+        let mut gradients = Matrix::zeros(x.nrows(), self.counted.len());
+        for (index, &(parameter, gain)) in self.counted.iter().enumerate() {
+            add_scaled(gradients.col_as_slice_mut(index), gain, own.col_as_slice(parameter));
         }
         gradients
     }
@@ -160,19 +129,6 @@ impl<'a> Criterion<'a> {
     }
 }
 
-/// Random units that bend within the task, at its own scale.
-fn unknown_units(relevance: &[f64], task: &Matrix, count: usize, random: &mut Random) -> Vec<Vec<f64>> {
-    let size = |feature: usize| stats::deviation(task.col_as_slice(feature)).max(SETTINGS.least_size);
-    let sizes: Vec<f64> = (0..task.ncols()).map(size).collect();
-    let unit = |_| {
-        let (unit, row) = (random_unit(relevance, task.as_ref(), random), task.row(random.below(task.nrows())));
-        let weights: Vec<f64> = unit.iter().zip(&sizes).map(|(weight, size)| weight / size).collect();
-        let bias = -weights.iter().zip(row.iter()).map(|(weight, x)| weight * x).sum::<f64>();
-        [weights, vec![bias]].concat()
-    };
-    (0..count).map(unit).collect()
-}
-
 /// The size of the nonlinearity that may lie where the task leaves the data: up to a tenth of a target's.
 fn unexplored(x: &Matrix, task: &Matrix) -> f64 {
     let seen: Vec<Interval> = (0..x.ncols()).map(|feature| Interval::around(x.col_as_slice(feature))).collect();
@@ -189,10 +145,7 @@ fn counted(model: &Model, task: &Matrix, noise: f64) -> Vec<(usize, f64)> {
     let mut counted: Vec<(usize, f64)> = (0..gradients.ncols()).map(|own| (own, deviation(own) / noise)).collect();
     counted.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut distinct = indexmap::IndexSet::new();
-    counted.retain(|&(own, gain)| {
-        gain >= SETTINGS.least_gain
-            && distinct.insert(Vec::from_iter(gradients.col(own).iter().map(|value| value.to_bits())))
-    });
+    counted.retain(|&(own, _)| distinct.insert(Vec::from_iter(gradients.col(own).iter().map(|value| value.to_bits()))));
     counted.truncate(SETTINGS.parameters);
     counted
 }

@@ -1,7 +1,6 @@
 //! Utilities and the choice of the next trajectory. Knows nothing of the language.
 
 mod criterion;
-mod family;
 mod observer;
 mod points;
 mod probe;

@@ -4,12 +4,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use super::family::Family;
 use super::probe::probe_limits;
 use super::sizing::Sizing;
 use crate::data::Log;
 use crate::math::stats;
-use crate::signal::{Limits, Signal};
+use crate::signal::{Family, Limits, Signal};
 use crate::{Result, words};
 
 /// The share of the limits in each of the first episodes on an outside plant.
@@ -45,7 +44,7 @@ pub fn keep_limits(reference: &Signal, limits: &Limits, dt: f64) -> Result<Safe>
             limits.shrink(reference)?
         } else {
             repairs.push("smoothed to keep the limits, and to begin and end at rest at home".into());
-            smoothed(reference, limits, dt)?
+            Family::smoothed(reference, limits, dt)?
         }
     };
     Ok(Safe { reference, repairs })
@@ -80,21 +79,4 @@ impl Safe {
         }
         Ok(self)
     }
-}
-
-/// The feasible B-spline whose control points are nearest to the reference's local means.
-fn smoothed(reference: &Signal, limits: &Limits, dt: f64) -> Result<Signal> {
-    let (duration, samples) = (reference.duration(), reference.sample(dt, reference.steps(dt))?);
-    let family = Family::new(limits, samples.len(), duration, (duration / 100.0).max(dt))?;
-    let mut member = Vec::new();
-    for (samples, limits) in samples.iter().zip(&family.channels) {
-        let row = |time: f64| ((time / dt) as usize).min(samples.len() - 1);
-        member.extend((0..family.points).map(|point| {
-            let (peak, half) = (family.peak(point), family.spacing() / 2.0);
-            stats::mean(&samples[row(peak - half)..=row(peak + half)]) - limits.home
-        }));
-    }
-    // Each projection spreads a jump over only a few more knots.
-    (0..200).for_each(|_| family.project(&mut member));
-    family.signal(&member)
 }

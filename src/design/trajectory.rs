@@ -10,7 +10,6 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 
 use super::criterion::Criterion;
-use super::family::Family;
 use super::observer::Observer;
 use super::sizing::Sizing;
 use super::task::Columns;
@@ -20,7 +19,7 @@ use crate::caps::Cap;
 use crate::data::Log;
 use crate::learn::Model;
 use crate::math::{Matrix, Random, Stream, add_scaled, cross, dot, matrix, product, stats};
-use crate::signal::{ChannelLimits, Interval, Limits, Signal};
+use crate::signal::{ChannelLimits, Family, Interval, Limits, Signal};
 
 /// The constants of the search.
 struct Settings {
@@ -32,14 +31,11 @@ struct Settings {
     knots: f64,
     /// The first step of a control point, as a share of its input's span. It falls evenly to zero.
     pace: f64,
-    /// The share of the last step that is kept, which carries the search over small hollows.
-    momentum: f64,
     /// An input that the task leaves still must be stirred all the same, over this share of its range in the log.
     stir: f64,
 }
 
-const SETTINGS: Settings =
-    Settings { task_rows: 800, rows: [80, 200], knots: 0.7, pace: 0.12, momentum: 0.6, stir: 0.2 };
+const SETTINGS: Settings = Settings { task_rows: 800, rows: [80, 200], knots: 0.7, pace: 0.12, stir: 0.2 };
 
 /// Candidates or steps in one search.
 pub const EFFORT: Cap = Cap { what: "candidates or steps of a search", most: 10_000, remedy: "a few dozen are enough" };
@@ -81,7 +77,7 @@ impl TrajectorySearch {
         let wanted = task.spread(&observer, SETTINGS.task_rows)?;
         let spans = spans(model, &wanted, &family, log, sizing.shortfall())?;
         let rollout = Rollout::new(model, &observer, &sizing, (&family, &spans), (duration, task.dt))?;
-        let criterion = Criterion::new(model, log, model.scaling.scale_features(&wanted), &mut random)?;
+        let criterion = Criterion::new(model, log, model.scaling.scale_features(&wanted))?;
         let blocks = rollout.samples / criterion.spacing as f64;
         let make_feasible = |member: &mut Vec<f64>| {
             rollout.confine(member);
@@ -90,12 +86,12 @@ impl TrajectorySearch {
 
         let mut members: Columns =
             (0..self.candidates.get()).map(|_| random_member(&spans, family.points, &mut random)).collect();
-        members.iter_mut().for_each(make_feasible);
+        members.par_iter_mut().for_each(make_feasible);
         let variance = |member: &Vec<f64>| criterion.variance(&rollout.x(member), blocks);
         let variances: Vec<f64> = members.par_iter().map(variance).collect();
         let best = (0..members.len()).min_by(|&a, &b| variances[a].total_cmp(&variances[b])).unwrap_or(0);
 
-        let (mut member, mut momentum) = (members[best].clone(), vec![0.0; members[best].len()]);
+        let mut member = members[best].clone();
         for step in 0..self.steps {
             let Some(descent) = criterion.descent(&rollout.x(&member), blocks) else { break };
             let slopes =
@@ -104,9 +100,7 @@ impl TrajectorySearch {
             for (channel, slopes) in slopes.chunks_exact(family.points).enumerate() {
                 let typical = stats::rms(slopes).max(f64::MIN_POSITIVE);
                 for (point, slope) in (channel * family.points..).zip(slopes) {
-                    momentum[point] =
-                        SETTINGS.momentum * momentum[point] + (1.0 - SETTINGS.momentum) * libm::tanh(slope / typical);
-                    member[point] += pace * spans[channel].width() * momentum[point];
+                    member[point] += pace * spans[channel].width() * libm::tanh(slope / typical);
                 }
             }
             make_feasible(&mut member);

@@ -4,6 +4,7 @@ mod chirp;
 mod compliance;
 mod extrema;
 mod fade;
+mod family;
 mod formula;
 pub(crate) mod limiter;
 mod limits;
@@ -18,6 +19,7 @@ mod waveform;
 
 pub use chirp::{Chirp, Sweep};
 pub(crate) use compliance::differences;
+pub(crate) use family::Family;
 pub use limiter::Limiter;
 pub use limits::{ChannelLimits, DERIVATIVES, Interval, Limits};
 pub use multisine::{Multisine, Tone};

@@ -52,6 +52,17 @@ impl ChannelLimits {
         Ok(samples.split_off(PAST))
     }
 
+    /// The nearest samples that keep the limits, with a rest at home before and after them.
+    pub(super) fn nearest_from_home_to_home(&self, dt: f64, wanted: &[f64]) -> Vec<f64> {
+        let (wanted, rows) = ([&[self.home; PAST], wanted, &[self.home; PAST]].concat(), PAST..PAST + wanted.len());
+        let mut samples: Vec<f64> = wanted.iter().map(|&value| self.value().clamp(value)).collect();
+        if !self.admits(dt, &samples) {
+            samples.fill(self.home);
+            self.improve(dt, &mut samples, &wanted, rows.clone());
+        }
+        samples[rows].into()
+    }
+
     /// The limiter's samples, from rest at the first [`PAST`].
     fn limited(&self, dt: f64, wanted: &[f64]) -> Vec<f64> {
         let (rule, mut memory) = (Rule::new(self, dt, Rule::lookahead(self, dt)), Rule::resting(wanted[0]));

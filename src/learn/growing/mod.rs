@@ -7,7 +7,7 @@ mod units;
 pub(crate) use blocks::Blocks;
 use rayon::prelude::*;
 use training::Training;
-pub(crate) use units::{Hidden, LastLayer, last_features, random_unit};
+pub(crate) use units::{Hidden, LastLayer, last_features};
 
 use super::estimator::{Estimator, Fisher, Posterior};
 use super::network::{Network, balance};
@@ -33,7 +33,8 @@ struct Settings {
     centred: f64,
     /// The −2 ln likelihood that the best of a pool of useless units gains by chance: in all, and for each target.
     chance: [f64; 2],
-    /// The prior precision of a new unit's outgoing weight when it is judged: it must help at an ordinary size.
+    /// The prior precision of a new unit's outgoing weight when it is judged. A unit that helps only at a huge weight
+    /// does harm beyond the data.
     shyness: f64,
     /// The parameters for each of two or more targets. A round's time grows with their square.
     parameters: usize,
@@ -41,8 +42,6 @@ struct Settings {
     crowding: f64,
     /// The prior precision of a weight that nothing is known of, which lets it take any ordinary size.
     loose: f64,
-    /// The greatest precision that a round begins with, so that a weight which was pruned on less data can return.
-    tightest: f64,
     /// The factor by which a ridge may change in one step, since early errors are misfit and not noise.
     pace: f64,
     /// Keeps a pruned weight's precision finite, and so its variance above zero.
@@ -72,7 +71,6 @@ const SETTINGS: Settings = Settings {
     parameters: 160,
     crowding: 0.7,
     loose: 0.25,
-    tightest: 1e4,
     pace: 2.2,
     hyperprior: [0.05, 1e-5],
     rounding: 1e-10,

@@ -35,7 +35,7 @@ impl Training<'_> {
         let precision = |&weight: &f64| if weight == 0.0 { SETTINGS.loose } else { 1.0 / (weight * weight + 1e-4) };
         let prior = Prior {
             groups: (0..start.len()).collect(),
-            ridges: start.iter().map(|weight| noise * precision(weight).min(SETTINGS.tightest)).collect(),
+            ridges: start.iter().map(|weight| noise * precision(weight)).collect(),
             residuals: self.blocks.count() * self.weights.len() as f64,
             pace: SETTINGS.pace,
             hyperprior: SETTINGS.hyperprior,

@@ -31,7 +31,7 @@ pub(crate) struct LastLayer {
 }
 
 /// A unit that reads one to three features, and bends at a random row or at the features' centre.
-pub(crate) fn random_unit(relevance: &[f64], x: View, random: &mut Random) -> Vec<f64> {
+fn random_unit(relevance: &[f64], x: View, random: &mut Random) -> Vec<f64> {
     let (mut weights, reads) = (vec![0.0; relevance.len()], [1, 1, 2, 3][random.below(4)]);
     let [bluntest, sharpest] =
         [SETTINGS.sharpness[0], SETTINGS.sharpness[if reads == 1 { 2 } else { 1 }]].map(libm::log);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Recipe, SETTINGS};
 use crate::Result;
 use crate::data::Log;
-use crate::learn::{Horizon, Map, Model, Narx, forecast};
+use crate::learn::{Horizon, Model, Narx, forecast};
 use crate::math::{Stream, stats};
 
 pub(super) struct Validation {
@@ -84,7 +84,7 @@ impl Validation {
     pub fn run(&self, model: &Model, log: &Log, warmup: usize) -> Option<Verdict> {
         let free = forecast(model, log, Horizon::Free, warmup).ok()?;
         let errors = free.rmse().ok()?;
-        if !matches!(&model.map, Map::Polynomial(linear, _) if linear.degree() <= 1) {
+        if !model.map.is_linear() {
             forecast(model, &self.stressed, Horizon::Free, 0).ok()?.rmse().ok()?;
         }
         let shares =

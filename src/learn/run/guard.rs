@@ -74,7 +74,7 @@ impl<'t> Draft<'t> {
         }
         let (wanted, next) = (self.run(&layout.steppable()?.tape), self.run(&layout.states.next));
         // x − x is zero unless x is infinite or NaN.
-        let doubt = wanted.iter().chain(&next).fold(zero, |sum, &value| sum + (value - value));
+        let doubt = wanted.iter().chain(&next).fold(zero, |sum, &value| sum + value.binary(Binary::Sub, value));
         let sound = finite * doubt.binary(Binary::Equal, zero);
         let (settles, running) = (sound * settling, priming.select(zero, sound));
 

@@ -34,9 +34,6 @@ struct Settings {
     least_price: f64,
     /// A mode's. Over a narrow band a few can mimic any misfit, while a true one explains most of it.
     mode_price: f64,
-    /// The price of a delay of one time scale. Slow references hardly tell a lag from a delay, and the nonlinearity
-    /// lies at the shorter.
-    delay_price: f64,
     /// What a move must gain, times the blocks, to be more than chance.
     significant: f64,
     /// The most modes of one output.
@@ -53,7 +50,6 @@ const SETTINGS: Settings = Settings {
     feature_price: 12.0,
     least_price: 0.02,
     mode_price: 0.4,
-    delay_price: 0.5,
     significant: 4.0,
     modes: 3,
 };
@@ -154,7 +150,6 @@ impl<'a> BankSearch<'a> {
         self.last_layer(bank, model, blocks).map_or(f64::INFINITY, |layer| layer.misfit())
             + price * (bank.orders * bank.outputs.len()) as f64
             + price.max(SETTINGS.mode_price) * bank.modes.iter().map(Mode::parts).sum::<usize>() as f64
-            + SETTINGS.delay_price * bank.delays.iter().sum::<usize>() as f64 / self.time_scale
     }
 
     fn rounds(&self, mut bank: Bank, from: Option<&Model>, stream: Stream) -> Result<Model> {

@@ -55,7 +55,7 @@ impl BankSearch<'_> {
             let delays = std::iter::successors(Some(0), |delay| Some(delay + (delay / 5).max(spacing / 8).max(1)));
             let banks =
                 delays.take_while(|&delay| delay <= longest).map(|delay| delayed(&bank, output, delay)).collect();
-            // A linear fit also takes nonlinearity for delay, so here that costs more.
+            // Slow references hardly tell a lag from a delay, and the nonlinearity lies at the shorter.
             let cost = |bank: &Bank| self.criterion(bank, None, &blocks) + bank.delays[output] as f64 / spacing as f64;
             bank = best(banks, cost).map_or(bank, |best| best.1);
         }
