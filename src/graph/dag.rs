@@ -170,7 +170,7 @@ impl<'p> Evaluator<'p> {
     /// Follows demand back through the graph, adding edges, until every needed node is ready or waiting.
     pub fn propagate_demand(&mut self) {
         while let Some(node) = self.dag.unexamined.pop_front().filter(|_| !self.halted) {
-            let mut search = Search::default();
+            let mut search = PendingScan::default();
             for wait in &self.dag.graph[node].waits {
                 match wait {
                     Wait::Whole(value) => search.whole(value, 0),
@@ -205,13 +205,13 @@ impl<'p> Evaluator<'p> {
 /// Finds the unfinished nodes inside a value. Results that hold other results can be larger and deeper than any that
 /// was admitted, so the search keeps count and gives up past the limits.
 #[derive(Default)]
-struct Search {
+struct PendingScan {
     unknown: Vec<Option<NodeIndex>>,
     visited: usize,
     deepest: usize,
 }
 
-impl Search {
+impl PendingScan {
     fn whole(&mut self, value: &Value, depth: usize) {
         self.visited += 1;
         self.deepest = self.deepest.max(depth);

@@ -20,7 +20,7 @@ pub fn touches(span: Span, offset: usize) -> bool {
 /// The path to the first expression that `wanted` accepts, trying the parts of each before the whole. Spans cannot
 /// guide the search: a piped argument lies outside its call.
 pub fn find<'p>(program: &'p Program, wanted: &mut dyn FnMut(&Path<'p>) -> bool) -> Option<Path<'p>> {
-    let mut search = Search { program, wanted, path: Path::default() };
+    let mut search = PathFinder { program, wanted, path: Path::default() };
     let in_statements = program.statements.iter().any(|statement| match &statement.kind {
         StatementKind::Assert(Some(text)) | StatementKind::Save(text) => {
             search.expr(&statement.value) || search.expr(text)
@@ -56,13 +56,13 @@ impl<'p> Path<'p> {
     }
 }
 
-struct Search<'p, 'w> {
+struct PathFinder<'p, 'w> {
     program: &'p Program,
     wanted: &'w mut dyn FnMut(&Path<'p>) -> bool,
     path: Path<'p>,
 }
 
-impl<'p> Search<'p, '_> {
+impl<'p> PathFinder<'p, '_> {
     fn function(&mut self, function: &'p Function) -> bool {
         let outer = self.path.scope.len();
         let mut parameters = function.parameters.iter();

@@ -67,7 +67,7 @@ pub(super) fn confine(space: &Space, unbounded: &Curve, points: &[f64], bounds: 
     }
     let program = Program::new(space)?;
     let base = program.pinned(unbounded.refined(&space.basis).weights, points);
-    let search = Search { program, base, points, walls };
+    let search = CuttingPlanes { program, base, points, walls };
     // Where the limits leave no room at all, as for a curve that may not fall between equal waypoints, the margin
     // itself is the obstacle.
     Ok(search.run(MARGIN).or_else(|obstacle| if search.can_be_flat() { search.run(0.0) } else { Err(obstacle) }))
@@ -141,14 +141,14 @@ fn peaks(space: &Space, walls: &[Wall], piece: impl Fn(usize) -> Polynomial) -> 
     peaks
 }
 
-struct Search<'a> {
+struct CuttingPlanes<'a> {
     program: Program<'a>,
     base: Curve,
     points: &'a [f64],
     walls: Vec<Wall>,
 }
 
-impl Search<'_> {
+impl CuttingPlanes<'_> {
     fn run(&self, margin: f64) -> Outcome {
         let (program, space) = (&self.program, self.program.space);
         let (equations, mut cuts, mut blame) = self.contacts();

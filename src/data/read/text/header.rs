@@ -21,7 +21,7 @@ pub struct Header {
 const COMMON_UNITS: &str =
     "v mv volt volts a ma amp ampere n nm kg g m mm cm km um rad deg ° °c c k pa kpa bar hz rpm w % -";
 
-struct Search<'a> {
+struct HeaderSearch<'a> {
     head: &'a Head<'a>,
     kinds: &'a [Kind],
     /// The cells up to the last column of numbers.
@@ -35,7 +35,7 @@ pub fn needed_cells(kinds: &[Kind]) -> usize {
 
 /// `stated` is the user's `header:`.
 pub fn find(head: &Head, kinds: &[Kind], stated: Option<(u32, &[u8])>) -> Result<Header> {
-    let search = Search { head, kinds, needed: needed_cells(kinds) };
+    let search = HeaderSearch { head, kinds, needed: needed_cells(kinds) };
     let rows = &head.rows;
     let runs_clean =
         |&index: &usize| rows[index..].iter().filter(|row| !row.is_comment).take(3).all(|row| search.is_clean(row));
@@ -57,7 +57,7 @@ pub fn find(head: &Head, kinds: &[Kind], stated: Option<(u32, &[u8])>) -> Result
     Ok(Header { names, units: units.unwrap_or_default(), first_data_line, skipped })
 }
 
-impl Search<'_> {
+impl HeaderSearch<'_> {
     /// A row of data, though perhaps with a bad cell.
     fn is_data(&self, row: &Row) -> bool {
         let is_void = row.kinds.iter().all(|&kind| kind == Kind::Missing);
