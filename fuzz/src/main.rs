@@ -87,7 +87,8 @@ fn model(bytes: &[u8]) {
     drop((export::to_c(&model, "fuzz"), export::to_onnx(&model)));
 }
 
-/// The description is the last tensor. Unless its stated size follows its edits, nearly all of them stop at the header.
+/// The description is the last tensor. Unless its stated size and the checksum follow its edits, nearly all of
+/// them stop there.
 fn with_description_to_the_end(bytes: &[u8]) -> Option<Vec<u8>> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (header, tensors) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
@@ -96,6 +97,14 @@ fn with_description_to_the_end(bytes: &[u8]) -> Option<Vec<u8>> {
     let start = description.get("data_offsets")?.get(0)?.as_u64()?;
     description.insert("shape".into(), [(tensors.len() as u64).checked_sub(start)?].into());
     description.insert("data_offsets".into(), [start, tensors.len() as u64].into());
+    let checksum = header.pointer("/checksum/data_offsets/0").and_then(serde_json::Value::as_u64);
     let header = header.to_string();
-    Some([&(header.len() as u64).to_le_bytes(), header.as_bytes(), tensors].concat())
+    let mut bytes = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), tensors].concat();
+    if let Some(offset) = checksum {
+        let start = (bytes.len() - tensors.len()).checked_add(offset.try_into().ok()?)?;
+        bytes.get_mut(start..)?.get_mut(..blake3::OUT_LEN)?.fill(0);
+        let hash = blake3::hash(&bytes);
+        bytes[start..][..blake3::OUT_LEN].copy_from_slice(hash.as_bytes());
+    }
+    Some(bytes)
 }

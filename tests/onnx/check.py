@@ -1,5 +1,5 @@
 """Runs each NAME.onnx in a folder on ONNX Runtime: against atg's own results, which NAME.c carries as its test
-vectors, and against that C file on random inputs."""
+vectors, and against that C file on random inputs and on jumps. Its outputs must keep the limits that the C file states."""
 
 import ctypes
 import json
@@ -43,6 +43,24 @@ def run_c(source: Path, inputs: Array, outputs: int, state_size: int) -> Array:
     return rows
 
 
+def check_limits(source: str, outputs: Array) -> None:
+    """From rest at the first outputs, no difference of them may leave its range."""
+    (dt,) = re.findall(r"_DT (\S+) /\*", source)
+    for channel, stated in enumerate(re.findall(r"\*   outputs\[\d+\] = (.*)", source)):
+        for name, low, high in re.findall(r"(\w+) in \[(\S+), (\S+)\]", stated):
+            order = ["value", "velocity", "acceleration", "jerk"].index(name)
+            rates = np.diff(np.pad(outputs[:, channel], (3, 0), "edge"), order) / float(dt) ** order
+            assert float(low) * (1 + 1e-8) <= rates.min() and rates.max() <= float(high) * (1 + 1e-8), name
+
+
+def jumps(inputs: Array) -> Array:
+    """Windows of a desired signal that rests, and then jumps between random levels."""
+    generator, width = np.random.default_rng(1), inputs.shape[1]
+    levels = generator.normal(np.nanmean(inputs), 5 * np.nanstd(inputs), 12)
+    signal = np.repeat(levels, np.r_[2 * width, generator.integers(1, 100, 11)])
+    return np.lib.stride_tricks.sliding_window_view(signal, width).copy()
+
+
 def largest_gap(path: Path) -> float:
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
@@ -53,8 +71,11 @@ def largest_gap(path: Path) -> float:
     assert len(json.loads(session.get_modelmeta().custom_metadata_map["inputs"])) == inputs.shape[1]
 
     random = np.random.default_rng(0).normal(np.nanmean(inputs, 0), 3 * np.nanstd(inputs, 0), (300, inputs.shape[1]))
-    from_c = run_c(path.with_suffix(".c"), random, expected.shape[1] - 1, session.get_inputs()[1].shape[0])
-    found, wanted = np.r_[run_onnx(session, inputs), run_onnx(session, random)], np.r_[expected, from_c]
+    found, wanted = run_onnx(session, inputs), expected
+    for given in (random, jumps(inputs)):
+        from_c = run_c(path.with_suffix(".c"), given, expected.shape[1] - 1, session.get_inputs()[1].shape[0])
+        found, wanted = np.r_[found, run_onnx(session, given)], np.r_[wanted, from_c]
+    check_limits(source, found[-len(given) :, 1:])
     return float(np.max(np.abs(found - wanted) / np.maximum(1, np.abs(wanted))))
 
 

@@ -1,5 +1,6 @@
 //! `learn_inverse`, its designs and its defaults, through the language.
 
+mod defaults;
 mod safety;
 mod sizing;
 

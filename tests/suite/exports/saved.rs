@@ -85,6 +85,13 @@ fn files_of_format_1_give_their_recorded_answers() {
     }
 }
 
+/// The same for the newest format, with a state, a calibrated variance and all four limits.
+#[test]
+fn a_file_of_format_2_gives_its_recorded_answers() {
+    let ran = crate::common::atg(&fixture("models"), &["run", "format_2.atg", "--no-cache"]);
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+}
+
 #[test]
 fn a_pytorch_network_has_the_reference_outputs_and_fisher_variances() {
     let read = |name: &str| data::read(&[fixture(name)], &Default::default()).unwrap().log;
