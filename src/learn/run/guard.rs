@@ -79,7 +79,8 @@ impl<'t> Draft<'t> {
         let (settles, running) = (sound * settling, priming.select(zero, sound));
 
         let mut states: Vec<Symbol> = next.iter().zip(remembered).map(|(&new, old)| sound.select(new, old)).collect();
-        states.extend([(priming - sound).most(zero), known]);
+        // Whatever a bad step has sent, the machine now holds.
+        states.extend([(priming - sound).most(zero), sound.select(known, zero.fixed(1.0))]);
         let (mut outputs, mut ahead, mut places, mut clamped) = (Vec::new(), Vec::new(), Vec::new(), zero);
         for (write, &latest) in wanted.iter().enumerate() {
             places.push(self.step.states.len());

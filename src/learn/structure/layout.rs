@@ -168,11 +168,15 @@ impl Layout {
         self.columns().get_index_of(name).unwrap_or_default()
     }
 
-    /// The columns that it reads but does not write, each with the newest shift of any source.
+    /// The columns that it reads but does not write, each with the newest shift of any source. All that are previewed
+    /// share the furthest, so that a caller gives each the same window.
     pub(crate) fn read_only(&self) -> Vec<(&str, i32)> {
         let written = |column: &str| self.writes().iter().any(|write| write.column == column);
         let newest = |column: &str| self.sources.iter().filter(|s| s.column == column).map(Source::last).max();
-        self.columns().into_iter().filter(|c| !written(c)).filter_map(|c| Some((c, newest(c)?))).collect()
+        let read =
+            Vec::from_iter(self.columns().into_iter().filter(|c| !written(c)).filter_map(|c| Some((c, newest(c)?))));
+        let furthest = read.iter().map(|column| column.1).max().unwrap_or(0);
+        read.into_iter().map(|(name, own)| (name, if self.feedforward || own > 0 { furthest } else { own })).collect()
     }
 
     /// The columns that a step must be given, each with the newest shift that it needs.

@@ -4,7 +4,7 @@ use super::Motions;
 use crate::data::Log;
 use crate::design;
 use crate::learn::search::inverse::unstable_inverse;
-use crate::learn::{Model, Ranges, Structure};
+use crate::learn::{Layout, Model, Ranges, Structure, Write};
 use crate::nodes::prelude::*;
 use crate::signal::Limits;
 
@@ -23,6 +23,7 @@ const UNSTABLE: f64 = 0.02;
     let box = limits(value: 2, velocity: 3, acceleration: 3)\n\
     report range = range_of_interest(inverse(relative_degree: 2), log, task, box)"
 )]
+#[sketch(check_early)]
 fn range_of_interest(
     _: &mut Call,
     /// An inverse structure.
@@ -34,8 +35,30 @@ fn range_of_interest(
     /// The limits on the inputs.
     limits: Arc<Limits>,
 ) -> Result<Ranges> {
-    let Some(layout) = structure.layout(log.roles()) else { return Ok(Ranges::new()) };
-    task.on(&log)?.ranges(&layout?, &log, &limits)
+    let Some(layout) = inverse_layout(&structure, &log)? else { return Ok(Ranges::new()) };
+    task.on(&log)?.ranges(&layout, &log, &limits)
+}
+
+/// The structure's layout, unless that takes a search. It must give the inputs of the log's plant.
+fn inverse_layout(structure: &Structure, log: &Log) -> Result<Option<Layout>> {
+    let (layout, inputs) = (structure.layout(log.roles()).transpose()?, &log.roles().inputs);
+    match layout.iter().flat_map(Layout::writes).find(|write| !inputs.contains(&write.column)) {
+        Some(Write { column, .. }) if log.column(column).is_ok() => {
+            let message = format!("the structure gives `{column}`, but the plant takes {}", words::list(inputs));
+            Err(Error::invalid(message)
+                .hint("an inverse gives the plant's inputs, as `inverse()` does")
+                .argument("structure"))
+        }
+        _ => Ok(layout),
+    }
+}
+
+fn check_early(preview: &Preview) -> Result<Option<Value>> {
+    let log = preview.get::<Arc<Log>>("log").filter(|log| !log.roles().inputs.is_empty());
+    log.zip(preview.get::<Arc<Structure>>("structure"))
+        .map(|(log, structure)| inverse_layout(&structure, &log))
+        .transpose()?;
+    Ok(None)
 }
 
 /// An inverse model that keeps every limit wherever it runs: in `track` and `shape`, in the library and exported.

@@ -1,13 +1,13 @@
 //! Set points for a whole motion.
 
 use crate::data::{Log, Roles};
-use crate::learn::Model;
+use crate::learn::{Model, Shaped};
 use crate::nodes::prelude::*;
 use crate::signal::{Interval, Signal};
 
 /// The set points that make a plant follow a whole motion, as a log with a row for each of the motion's.
 ///
-/// The machine is taken to be at rest at the first row. Where the model asks for more than its limits allow, the set
+/// The machine is taken to be at rest at the first row, and to stop at the last. Where the model asks for more than its limits allow, the set
 /// points are the nearest that keep them, in least squares; with the whole motion known, they can begin early.
 #[apply(node!)]
 #[runs(Cached)]
@@ -21,7 +21,7 @@ fn shape(
     /// An inverse model without feedback.
     model: Arc<Model>,
     /// The desired outputs: a signal, or a log at the model's sample time. A log has the outputs' names, or else just
-    /// one column for each, in their order. Each of its episodes is a motion of its own.
+    /// one column for each, in their order.
     motion: Motion,
 ) -> Result<Log> {
     model.check_feedforward()?;
@@ -38,19 +38,14 @@ fn shape(
         }
     }
     let inputs: Vec<String> = model.layout.writes().iter().map(|write| write.column.clone()).collect();
-    let (mut columns, mut clamped, mut outside) = (vec![Vec::new(); inputs.len()], 0, 0);
-    for rows in log.episodes() {
-        let shaped = model.shape(&desired.iter().map(|column| &column[rows.clone()]).collect::<Vec<_>>())?;
-        columns.iter_mut().zip(shaped.set_points).for_each(|(all, more)| all.extend(more));
-        (clamped, outside) = (clamped + shaped.clamped, outside + shaped.outside);
-    }
+    let Shaped { set_points, clamped, outside } = model.shape(&desired)?;
     for (count, what) in [(clamped, "the limits changed the set points"), (outside, "the model was outside its data")] {
         if count > 0 {
             call.note(format!("{what} in {count} of {} rows", log.rows()));
         }
     }
-    let set_points = Log::new(log.dt().or(model.dt), inputs.iter().cloned().zip(columns))?;
-    Ok(set_points.cut_at(log.episodes().map(|rows| rows.start)).with_roles(Roles { inputs, ..Roles::default() }))
+    let set_points = Log::new(log.dt().or(model.dt), inputs.iter().cloned().zip(set_points))?;
+    Ok(set_points.with_roles(Roles { inputs, ..Roles::default() }))
 }
 
 enum Motion {
@@ -74,7 +69,7 @@ impl Motion {
             if columns.len() != wanted.len() {
                 let (has, needs) = (words::count(columns.len(), "channel"), words::list(wanted));
                 return Err(Error::invalid(format!("the motion has {has}, but the model follows {needs}"))
-                    .hint("give a log with those columns, or just one channel for each"));
+                    .hint("give a log with those columns, or just one channel for each; `read` takes `time:` too"));
             }
             Log::new(dt, wanted.iter().map(|&name| name.into()).zip(columns))
         };
@@ -85,11 +80,13 @@ impl Motion {
             }
             Self::Log(log) => {
                 model.check_sample_time(log.dt(), "motion")?;
-                if wanted.iter().any(|name| log.column(name).is_ok()) {
+                if let Some(second) = log.episodes().nth(1) {
+                    return Err(Error::invalid(format!("the motion breaks off after row {}", second.start))
+                        .hint("set points would jump there: fill in the missing rows, or `slice` out one episode"));
+                } else if wanted.iter().any(|name| log.column(name).is_ok()) {
                     return Ok(Arc::unwrap_or_clone(log));
                 }
-                let columns = log.columns().map(|(_, column)| column.to_vec()).collect();
-                Ok(renamed(log.dt(), columns)?.cut_at(log.episodes().map(|rows| rows.start)))
+                renamed(log.dt(), log.columns().map(|(_, column)| column.to_vec()).collect())
             }
         }
     }

@@ -56,9 +56,13 @@ fn the_default_design_serves_every_learner_and_estimator() {
 }
 
 #[test]
-fn a_column_that_the_plant_lacks_is_refused_before_any_experiment() {
-    let run = "learn_inverse(robot, task, box, episodes: 2, structure: inverse(outputs: \"nowhere\"))";
-    assert!(failure(&format!("{PENDULUM} report episodes = len({run}.episodes)")).contains("`nowhere`"));
+fn a_structure_that_does_not_suit_the_plant_is_refused_before_any_experiment() {
+    for (structure, reason) in
+        [("inverse(outputs: \"nowhere\")", "`nowhere`"), ("narx(\"u\", \"y\", nu: 1, ny: 1)", "the plant takes `u`")]
+    {
+        let run = format!("learn_inverse(robot, task, box, episodes: 2, structure: {structure})");
+        assert!(failure(&format!("{PENDULUM} report episodes = len({run}.episodes)")).contains(reason));
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use atg::signal::{ChannelLimits, Interval, Limits, Signal};
 use rayon::prelude::*;
 
 use super::c::stepped_in_c;
+use crate::common::{atg, folder};
 use crate::models::feedforward;
 use crate::signals::limiter::{assert_keeps, feasible_motion, random_limits, wild_motion};
 
@@ -110,4 +111,41 @@ fn bad_input_stops_the_output_within_the_limits() {
     }
     assert_keeps(&stage(), 0.01, 110_000.0, &set_points);
     assert!(set_points[49] - set_points[48] > 99.0 && (set_points[99] - set_points[65]).abs() < 1e-6, "{set_points:?}");
+}
+
+#[test]
+fn after_bad_input_at_the_start_the_output_moves_on_from_what_was_sent() {
+    let (model, motion) = (inverse(&stage(), 0.01, 0.0), [&[f64::NAN; 2][..], &[130_000.0; 300]].concat());
+    for set_points in [in_c, in_the_library].map(|run| run(&model, &motion, None)) {
+        assert_keeps(&stage(), 0.01, stage().home, &set_points);
+        assert!((set_points[301] - 130_000.0).abs() < 1e-6, "{set_points:?}");
+    }
+}
+
+#[test]
+fn every_desired_output_has_the_same_preview() {
+    let layout = feedforward([("y".into(), "y".into(), 0), ("z".into(), "z".into(), 3)]);
+    assert_eq!(layout.given(), [("y", 3), ("z", 3)]);
+}
+
+#[test]
+fn shape_turns_a_file_of_motion_into_one_of_set_points_unless_rows_are_missing() {
+    let source = r#"param file = "whole.csv"
+        let log = record(plant("std/pendulum"), signal(|t| sin(t) * sin(t / 3), duration: 20))
+        let model = fit(log, inverse(), growing()) |> keep_limits(limits(value: 2, velocity: 1, acceleration: 5))
+        save shape(model, read(file)) to "set_points.csv""#;
+    let row = |row: u32| format!("{},{}\n", f64::from(row * 15) / 1000.0, if row < 100 { 0.0 } else { 0.3 });
+    let table = |rows: &mut dyn Iterator<Item = u32>| format!("t,y\n{}", String::from_iter(rows.map(row)));
+    let (whole, broken) = (table(&mut (0..300)), table(&mut (0..95).chain(105..300)));
+    let files = folder(&[("p.atg", source), ("whole.csv", &whole), ("broken.csv", &broken)]);
+
+    assert_eq!(atg(files.path(), &["run", "p.atg"]).status, 0);
+    let log = atg::data::read(&[files.path().join("out/set_points.csv")], &Default::default()).unwrap().log;
+    let (set_points, limits) = (log.column("u").unwrap(), Limits::symmetric(2.0, 1.0, 5.0).unwrap());
+    assert_keeps(&limits.channels(1).unwrap()[0], 0.015, set_points[0], set_points);
+    // Gravity takes 15·sin(0.3) / 40 more.
+    assert!(set_points.len() == 300 && (set_points[299] - 0.4108).abs() < 0.01, "{set_points:?}");
+    assert!(
+        atg(files.path(), &["run", "p.atg", "--set", "file=broken.csv"]).stderr.contains("breaks off after row 95")
+    );
 }
