@@ -28,6 +28,9 @@ pub use stability::check_stable;
 /// The numbers of poles to choose among.
 const ORDERS: [usize; 3] = [2, 4, 8];
 
+/// The episodes in which the poles are sought. They only choose the filters, whose weights are fitted to all.
+const SEARCHED: usize = 3;
+
 /// The damping ratio of the resonators. Their memory is then about 60 radians of their own frequency.
 const DAMPING: f64 = 0.05;
 
@@ -141,9 +144,10 @@ impl Response {
 
 impl Output {
     fn fit(samples: &Samples, output: usize, steps: f64) -> Result<Self> {
-        let search = ModeSearch::new(samples, output);
+        let some = samples.liveliest(output, SEARCHED);
+        let search = ModeSearch::new(&some, output);
         let candidates = search.candidates(&ORDERS, |pole| pole.reflected(0.01 / steps))?;
-        let modes = search.choose(&candidates);
+        let modes = &ModeSearch::new(samples, output).with_poles(search.choose(&candidates).poles.clone())?;
         let filters = Filters::new(&modes.poles, samples, steps);
         let (mut columns, groups) = filters.columns(samples);
         columns.push(samples.blocks(&samples.outputs[output]));

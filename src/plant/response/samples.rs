@@ -43,7 +43,7 @@ impl Axis {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Samples {
     pub inputs: Columns,
     pub outputs: Columns,
@@ -85,6 +85,18 @@ impl Samples {
         Ok(Self { inputs, outputs, input_axes, output_axes, episodes, longest, band, block })
     }
 
+    /// The same, in only so many episodes: those in which an output ranges furthest.
+    pub fn liveliest(&self, output: usize, count: usize) -> Self {
+        let range = |rows: &Range<usize>| {
+            let (low, high) = stats::extent(&self.outputs[output][rows.clone()]);
+            (low - high, rows.clone())
+        };
+        let mut episodes =
+            Vec::from_iter(self.episodes.iter().filter(|rows| 2 * rows.len() >= self.longest).map(range));
+        episodes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self { episodes: episodes.into_iter().take(count).map(|episode| episode.1).collect(), ..self.clone() }
+    }
+
     /// A column's mean over each whole block.
     pub fn blocks(&self, column: &[f64]) -> Vec<f64> {
         self.episodes.iter().flat_map(|rows| column[rows.clone()].chunks_exact(self.block)).map(stats::mean).collect()
@@ -116,7 +128,8 @@ impl Samples {
 
     /// The blocks of the chain's free motions from the start of each episode.
     pub fn free(&self, chain: &Chain) -> Columns {
-        self.by_episode(chain, |rows| self.means(chain, chain.struck(), rows.map(|_| 0.0)))
+        let longest = self.means(chain, chain.struck(), (0..self.longest).map(|_| 0.0));
+        self.by_episode(chain, |rows| longest.iter().map(|column| column[..rows.len() / self.block].into()).collect())
     }
 
     /// The blocks of the chain's free motions, backwards from the end of each episode.
