@@ -91,8 +91,7 @@ impl Samples {
             let (low, high) = stats::extent(&self.outputs[output][rows.clone()]);
             (low - high, rows.clone())
         };
-        let mut episodes =
-            Vec::from_iter(self.episodes.iter().filter(|rows| 2 * rows.len() >= self.longest).map(range));
+        let mut episodes = Vec::from_iter(self.episodes.iter().filter(|rows| rows.len() >= self.block).map(range));
         episodes.sort_by(|a, b| a.0.total_cmp(&b.0));
         Self { episodes: episodes.into_iter().take(count).map(|episode| episode.1).collect(), ..self.clone() }
     }
