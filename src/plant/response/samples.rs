@@ -93,7 +93,9 @@ impl Samples {
         };
         let mut episodes = Vec::from_iter(self.episodes.iter().filter(|rows| rows.len() >= self.block).map(range));
         episodes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self { episodes: episodes.into_iter().take(count).map(|episode| episode.1).collect(), ..self.clone() }
+        episodes.truncate(count);
+        episodes.sort_by_key(|episode| episode.1.start);
+        Self { episodes: episodes.into_iter().map(|episode| episode.1).collect(), ..self.clone() }
     }
 
     /// A column's mean over each whole block.
