@@ -12,8 +12,12 @@ use crate::{Result, words};
 /// Instants of the task at which the loop is linearised.
 const POINTS: usize = 200;
 
-/// The share of a signal that must be past a limit before it is named. Less is a corner, which any limit rounds off.
-const NOTABLE: f64 = 0.005;
+/// The share of a signal that must be past each limit before it is named. Less is a corner, which any limit rounds off.
+/// Friction puts one into the acceleration and the jerk at every reversal.
+const NOTABLE: [f64; 4] = [0.005, 0.005, 0.1, 0.1];
+
+/// The same for a signal that leaves the data.
+const OUTSIDE: f64 = 0.05;
 
 /// For each task signal that needs more than the model's limits allow, or else lies outside its data, what it needs.
 pub fn shortfalls(model: &Model, log: &Log, task: &Task) -> Result<Vec<String>> {
@@ -25,7 +29,7 @@ pub fn shortfalls(model: &Model, log: &Log, task: &Task) -> Result<Vec<String>> 
                 differences(references.col_as_slice(channel), task.dt).zip(limits.bounds).enumerate()
             {
                 let beyond = needed.iter().filter(|&&value| !bound.contains(value)).count();
-                if beyond as f64 > NOTABLE * needed.len() as f64 {
+                if beyond as f64 > NOTABLE[derivative] * needed.len() as f64 {
                     let Interval { low, high } = Interval::around(&needed);
                     findings.push(format!(
                         "task[{signal}] needs the {} of `{}` to reach {}, where the limit is {bound}",
@@ -40,7 +44,7 @@ pub fn shortfalls(model: &Model, log: &Log, task: &Task) -> Result<Vec<String>> 
             model.trusted.iter().zip(features.row(*row).iter()).any(|(&[low, high], x)| !(low..=high).contains(x))
         };
         let outside = (0..features.nrows()).filter(is_outside).count() as f64 / features.nrows() as f64;
-        if findings.len() == known && outside > 10.0 * NOTABLE {
+        if findings.len() == known && outside > OUTSIDE {
             findings.push(format!("{:.0}% of task[{signal}] lies outside the data so far", 100.0 * outside));
         }
     }
