@@ -8,7 +8,7 @@ use super::probe::probe_limits;
 use crate::data::Log;
 use crate::math::stats;
 use crate::plant::{Errors, Prediction, Response};
-use crate::signal::{ChannelLimits, Interval, Limits};
+use crate::signal::{ChannelLimits, Interval, Limits, differences};
 use crate::{Error, Result, words};
 
 /// The margins by which references are sized.
@@ -146,7 +146,7 @@ impl Sizing {
         let most = if self.is_bounded { SIZING.growth } else { SIZING.growth.max(self.shortfall()) };
         let mut factors = vec![(1.0, ""), (most / growth, "stay near the earlier experiments")];
         for (room, output) in self.outputs.iter().zip(self.response.simulate(inputs)) {
-            factors.push((room.nearness(output, self.dt), "keep the predicted output near the task"));
+            factors.push((room.nearness(&output, self.dt), "keep the predicted output near the task"));
         }
         if self.is_bounded {
             let from_home = |(input, &home): (&Vec<f64>, &f64)| [&[home], &input[..]].concat();
@@ -161,14 +161,13 @@ impl Sizing {
 
 impl Room {
     /// The factor that keeps an output's value, velocity and acceleration near the task's.
-    fn nearness(&self, mut output: Vec<f64>, dt: f64) -> f64 {
-        let mut factor = f64::INFINITY;
-        for (near, (from, centre)) in self.near.into_iter().zip([(output[0], self.rest), (0.0, 0.0), (0.0, 0.0)]) {
-            let (low, high) = stats::extent(&output);
+    fn nearness(&self, output: &[f64], dt: f64) -> f64 {
+        let (mut factor, origins) = (f64::INFINITY, [(output[0], self.rest), (0.0, 0.0), (0.0, 0.0)]);
+        for ((near, (from, centre)), values) in self.near.into_iter().zip(origins).zip(differences(output, dt)) {
+            let (low, high) = stats::extent(&values);
             for (used, room) in [(high - from, near.high - centre), (from - low, centre - near.low)] {
                 factor = if used > 0.0 { factor.min(room / used) } else { factor };
             }
-            output = output.windows(2).map(|pair| (pair[1] - pair[0]) / dt).collect();
         }
         factor
     }

@@ -51,6 +51,18 @@ pub fn autocorrelation(values: &[f64]) -> f64 {
     correlation(&values[values.len().min(1)..], &values[..values.len().saturating_sub(1)])
 }
 
+/// The RMS of the differences of this order, taken within each stretch.
+pub fn roughness<'a>(stretches: impl Iterator<Item = &'a [f64]>, order: usize) -> f64 {
+    let difference = |values: Vec<f64>, _| values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    rms(&Vec::from_iter(stretches.flat_map(|values| (0..order).fold(values.to_vec(), difference))))
+}
+
+/// The deviation of the white noise on a signal, or more if that is not smooth. A sixth difference multiplies the
+/// variance of white noise by 924, and leaves nothing of a smooth signal.
+pub fn sensor_noise<'a>(stretches: impl Iterator<Item = &'a [f64]>) -> f64 {
+    roughness(stretches, 6) / 924f64.sqrt()
+}
+
 /// Spearman's correlation: Pearson's of the ranks, with ties sharing their mean rank.
 pub fn rank_correlation(a: &[f64], b: &[f64]) -> f64 {
     correlation(&ranks(a), &ranks(b))

@@ -7,8 +7,9 @@ use crate::signal::{Interval, Signal};
 
 /// The set points that make a plant follow a whole motion, as a log with a row for each of the motion's.
 ///
-/// The machine is taken to be at rest at the first row, and to stop at the last. Where the model asks for more than its limits allow, the set
-/// points are the nearest that keep them, in least squares; with the whole motion known, they can begin early.
+/// The machine is taken to be at rest at the first row, and to stop at the last. Where the model asks for more than its
+/// limits allow, the set points are the nearest that keep them, in least squares; with the whole motion known, they can
+/// begin early.
 #[apply(node!)]
 #[runs(Cached)]
 #[example(

@@ -103,13 +103,9 @@ impl Samples {
         self.episodes.iter().flat_map(|rows| column[rows.clone()].chunks_exact(self.block)).map(stats::mean).collect()
     }
 
-    /// The standard deviation of an output's sensor noise, or more if the output is not smooth. A sixth difference
-    /// multiplies the variance of white noise by 924, and leaves nothing of a smooth signal.
+    /// The standard deviation of an output's sensor noise, or more if the output is not smooth.
     pub fn noise(&self, output: usize) -> f64 {
-        const SIXTH: [f64; 7] = [1.0, -6.0, 15.0, -20.0, 15.0, -6.0, 1.0];
-        let sevens = self.episodes.iter().flat_map(|rows| self.outputs[output][rows.clone()].windows(7));
-        let sixths = sevens.map(|seven| seven.iter().zip(SIXTH).map(|(value, weight)| value * weight).sum());
-        stats::rms(&sixths.collect::<Vec<_>>()) / 924f64.sqrt()
+        stats::sensor_noise(self.episodes.iter().map(|rows| &self.outputs[output][rows.clone()]))
     }
 
     /// The blocks of each filter of a column, which has held its first value before each episode.

@@ -107,19 +107,12 @@ impl<'a> BankSearch<'a> {
     fn new(filters: &Filters, log: &'a Log) -> Result<Self> {
         let (inputs, outputs) = inputs_and_outputs(filters.inputs.as_deref(), filters.outputs.as_deref(), log.roles())?;
         log.require_varying(inputs.iter().chain(outputs))?;
-        let roughness = |name: &String, order: usize| -> Result<f64> {
-            let difference = |values: Vec<f64>, _| values.windows(2).map(|pair| pair[1] - pair[0]).collect();
-            let column = log.column(name)?;
-            Ok(stats::rms(&Vec::from_iter(
-                log.episodes().flat_map(|rows| (0..order).fold(column[rows].to_vec(), difference)),
-            )))
-        };
+        let episodes = |name: &String| log.column(name).map(|column| log.episodes().map(move |rows| &column[rows]));
         let mut time_scale = log.longest() as f64 / 20.0;
         for input in inputs {
-            time_scale = time_scale.min(roughness(input, 1)? / roughness(input, 2)?);
+            time_scale = time_scale.min(stats::roughness(episodes(input)?, 1) / stats::roughness(episodes(input)?, 2));
         }
-        // A sixth difference multiplies the variance of white noise by 924, and leaves nothing of a smooth signal.
-        let noise = outputs.iter().map(|output| Ok(roughness(output, 6)? / 924f64.sqrt())).collect::<Result<_>>()?;
+        let noise = outputs.iter().map(|output| episodes(output).map(stats::sensor_noise)).collect::<Result<_>>()?;
         let (delays, averaging) = (vec![0; outputs.len()], (SETTINGS.averaging * time_scale).round() as usize);
         let (inputs, outputs, orders) = (inputs.into(), outputs.into(), Bank::FEWEST_ORDERS);
         let plain = Bank { inputs, outputs, half_window: 0, orders, delays, modes: Vec::new(), averaging };
